@@ -1,0 +1,95 @@
+// Package driver says what devk needs from whatever provides its machines.
+package driver
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"net/netip"
+	"time"
+)
+
+// Driver provides machines. Every method is safe to repeat, and none touches
+// what the cluster's owner did not create.
+type Driver interface {
+	// Traits describes the driver without reaching for anything.
+	Traits() Traits
+	// Probe checks that the driver can work here, and describes its host.
+	Probe(ctx context.Context) (Host, error)
+
+	// HasImage reports whether BuildImage has already run for the kit.
+	HasImage(ctx context.Context, kit Kit) (bool, error)
+	// BuildImage makes what all machines of one kit are created from.
+	BuildImage(ctx context.Context, kit Kit) error
+	// RemoveImages undoes BuildImage for every kit that no machine uses.
+	RemoveImages(ctx context.Context) error
+
+	// EnsureNetwork returns the subnet of the cluster's network. If there is no
+	// network yet, it creates one on the first candidate that is free.
+	EnsureNetwork(ctx context.Context, cluster Cluster, candidates []netip.Prefix) (netip.Prefix, error)
+	// RemoveCluster removes the network and all machines, given only their owner.
+	RemoveCluster(ctx context.Context, cluster Cluster) error
+
+	// Validate refuses a machine that Create could not make, and changes nothing.
+	// The machine has no address yet.
+	Validate(ctx context.Context, machine Machine) error
+	// Create makes the machine if it is missing. It may leave it running.
+	Create(ctx context.Context, machine Machine, kit Kit) error
+	// Start boots the machine with its current CPUs and memory. It does not wait
+	// for the operating system.
+	Start(ctx context.Context, machine Machine) error
+	// Inspect reports what the machine is doing now.
+	Inspect(ctx context.Context, machine Machine) (Status, error)
+	// Stop shuts the machine down cleanly, and kills it after a timeout.
+	Stop(ctx context.Context, machine Machine) error
+	// Kill cuts the machine's power.
+	Kill(ctx context.Context, machine Machine) error
+	// Remove deletes the machine and its disks.
+	Remove(ctx context.Context, machine Machine) error
+
+	// Connect returns a runner once the machine can run commands.
+	Connect(ctx context.Context, machine Machine) (Runner, error)
+	// Console writes the machine's boot output, as far as it has any.
+	Console(ctx context.Context, machine Machine, out io.Writer) error
+}
+
+// Traits are the differences between drivers that other code may act on.
+type Traits struct {
+	// SharesKernel is true for containers: CPUs and memory are limits that can
+	// be left off, and the kernel's settings are the host's.
+	SharesKernel bool
+	// FirstSubnet is where the search for a free subnet begins.
+	FirstSubnet netip.Prefix
+}
+
+// Host is the computer that machines will run on.
+type Host struct {
+	// Arch is amd64 or arm64.
+	Arch      string
+	CPUs      int
+	MemoryMiB int
+	// Remote is the host's name when it is not the computer that devk runs on.
+	Remote string
+	// Routable is true when this computer can reach machines at their own IP.
+	Routable bool
+	// UserNamespace is true when a machine's root is not the kernel's root.
+	UserNamespace bool
+	// Slowdown multiplies timeouts, for emulated machines. Zero means one.
+	Slowdown int
+}
+
+// Stretch scales a timeout to the host's speed.
+func (h Host) Stretch(timeout time.Duration) time.Duration {
+	return timeout * time.Duration(max(1, h.Slowdown))
+}
+
+// Kit is the software of a node, for one Kubernetes version and architecture.
+type Kit interface {
+	// ID changes whenever the content does. It is a valid image tag and file name.
+	ID() string
+	Arch() string
+	// WriteRoot writes the root file system as a tar archive, with overlay on top.
+	WriteRoot(out io.Writer, overlay fs.FS) error
+	// WriteImages writes Kubernetes' images as an OCI archive.
+	WriteImages(out io.Writer) error
+}

@@ -1,0 +1,68 @@
+package driver
+
+import "net/netip"
+
+// Cluster identifies the machines and the network of one profile.
+type Cluster struct {
+	Name string
+	// Owner tells clusters of one name apart. Drivers label all they create with it.
+	Owner string
+	// Dir is the profile's folder. It may not exist yet, or any more.
+	Dir string
+}
+
+// Machine is what a node should be.
+type Machine struct {
+	Cluster Cluster
+	Name    string
+	IP      netip.Addr
+	Subnet  netip.Prefix
+	// CPUs and MemoryMiB are zero for no limit.
+	CPUs      int
+	MemoryMiB int
+	// APIPort is the port of the API server inside the machine, or zero for none.
+	APIPort uint16
+	// ListenAddress is where the API server is published, if it has to be.
+	ListenAddress netip.Addr
+	Ports         []Port
+}
+
+// Port publishes a machine's port on the host.
+type Port struct {
+	HostIP netip.Addr `json:"HostIP"`
+	// HostPort is zero for any free port.
+	HostPort uint16 `json:"HostPort"`
+	NodePort uint16 `json:"NodePort"`
+	Protocol string `json:"Protocol"`
+}
+
+// State is a machine's place in its life cycle.
+type State string
+
+// The states of a machine.
+const (
+	Missing State = "Nonexistent"
+	Stopped State = "Stopped"
+	Paused  State = "Paused"
+	Running State = "Running"
+)
+
+// Status is what a machine is doing.
+type Status struct {
+	State State
+	// APIAddress is the host:port at which this computer reaches the API server
+	// of a running machine.
+	APIAddress string
+	// SSH is set for a running machine that is reached by SSH.
+	SSH *SSHAccess
+}
+
+// SSHAccess says how to log in to a machine.
+type SSHAccess struct {
+	// Address is a host:port.
+	Address string
+	User    string
+	KeyFile string
+	// HostKey is the machine's public key, as in an authorized_keys file.
+	HostKey string
+}

@@ -1,0 +1,3 @@
+package drivers
+
+func containers() []Entry { return nil }

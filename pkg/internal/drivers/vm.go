@@ -1,0 +1,3 @@
+package drivers
+
+func virtualMachines() []Entry { return nil }

@@ -1,0 +1,76 @@
+// Package gobuild compiles programs from Go modules into the cache.
+package gobuild
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"devk/pkg/internal/cache"
+	"devk/pkg/internal/hostcmd"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+// Module is a released Go module and the static Linux programs to build from it.
+type Module struct {
+	Path    string
+	Version string
+	// Programs maps each program's name to its package, relative to Path.
+	Programs map[string]string
+	Tags     []string
+	// Variables are link-time values, as in import/path.Name=value.
+	Variables []string
+	// CGO links C libraries in, and so needs a C compiler for the target.
+	CGO bool
+}
+
+// Build returns the module's programs by name, compiling them only once.
+func Build(ctx context.Context, store *cache.Cache, module Module, arch string) (cache.Set, error) {
+	release := module.Path + "@" + module.Version
+	return store.Memo(ctx, fmt.Sprint(release, " ", arch, module.Programs, module.Tags, module.Variables), func() (cache.Set, error) {
+		programs := cache.Set{}
+		err := store.Report.Step("compile", msg.New("Compiling {module}", "module", release), func() error {
+			return store.InScratch(func(dir string) error { return module.compile(ctx, store, dir, arch, programs) })
+		})
+		return programs, reason.KitBuild.Wrap(err, "Could not compile {module}", "module", release)
+	})
+}
+
+// compile works in a module of its own, since `go install` refuses any whose
+// go.mod has replace lines.
+func (m Module) compile(ctx context.Context, store *cache.Cache, dir, arch string, programs cache.Set) error {
+	env := []string{"GOOS=linux", "GOARCH=" + arch, "GOWORK=off", "CGO_ENABLED=0"}
+	linker := "-s -w"
+	if m.CGO {
+		env = append(env, "CGO_ENABLED=1")
+		linker += " -linkmode external -extldflags -static"
+	}
+	for _, variable := range m.Variables {
+		linker += " -X " + variable
+	}
+	goTool := func(args ...string) error {
+		_, err := hostcmd.Command{Args: append([]string{"go"}, args...), Env: env, Dir: dir}.Output(ctx, store.Log)
+		return err
+	}
+	if err := goTool("mod", "init", "wrapper"); err != nil {
+		return err
+	}
+	if err := goTool("get", m.Path+"@"+m.Version); err != nil {
+		return err
+	}
+	for name, pkg := range m.Programs {
+		output := filepath.Join(dir, "bin", name)
+		err := goTool("build", "-mod=mod", "-trimpath", "-buildvcs=false", "-tags", strings.Join(m.Tags, ","),
+			"-ldflags", linker, "-o", output, path.Join(m.Path, pkg))
+		if err != nil {
+			return err
+		}
+		if programs[name], err = store.Adopt(output); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package kit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"devk/pkg/internal/cache"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+// Source is where a kit comes from.
+type Source string
+
+// The sources of kits.
+const (
+	// Auto takes a cached kit, or else the first source that answers.
+	Auto Source = "auto"
+	// Upstream takes release binaries and images from those who publish them.
+	Upstream Source = "upstream"
+	// Packages builds from Debian, conda-forge and Go modules.
+	Packages Source = "packages"
+)
+
+const answerTimeout = 10 * time.Second
+
+func (s Source) candidates() []Source {
+	if s == Upstream || s == Packages {
+		return []Source{s}
+	}
+	return []Source{Upstream, Packages}
+}
+
+// Request says which kit is wanted and where to look for it.
+type Request struct {
+	Release         Release
+	Arch            string
+	Source          Source
+	BinaryMirror    string
+	ImageRepository string
+}
+
+type supplier interface {
+	// check returns why the source cannot be used, if it cannot.
+	check(ctx context.Context) error
+	fill(ctx context.Context, manifest *Manifest) error
+}
+
+// Ensure returns the kit, and touches the network only if it is not cached.
+func Ensure(ctx context.Context, store *cache.Cache, request Request) (*Kit, error) {
+	version := request.Release.Version
+	if kit, ok := Cached(store, version, request.Arch, request.Source); ok {
+		return kit, nil
+	}
+	unlock, err := store.Lock(ctx, "Kubernetes "+version+" "+request.Arch)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if kit, ok := Cached(store, version, request.Arch, request.Source); ok {
+		return kit, nil
+	}
+
+	source, from, err := choose(ctx, store, request)
+	if err != nil {
+		return nil, err
+	}
+	manifest := Manifest{FormatVersion: formatVersion, Version: version, Arch: request.Arch, Source: source, Files: cache.Set{}}
+	message := msg.New("Fetching Kubernetes {version} for {arch} from the {source} source", "version", version, "arch", request.Arch, "source", string(source))
+	if err := store.Report.Step("kit", message, func() error { return from.fill(ctx, &manifest) }); err != nil {
+		return nil, err
+	}
+	return &Kit{Manifest: manifest, store: store}, Save(store, manifest)
+}
+
+func choose(ctx context.Context, store *cache.Cache, request Request) (Source, supplier, error) {
+	suppliers := map[Source]supplier{Upstream: upstream{store, request}, Packages: packages{store, request}}
+	var refusals []error
+	for _, source := range request.Source.candidates() {
+		err := suppliers[source].check(ctx)
+		if ctx.Err() != nil {
+			return "", nil, context.Cause(ctx)
+		}
+		if reason.UnsupportedVersion.Is(err) {
+			return "", nil, err
+		}
+		if err == nil {
+			for _, refusal := range refusals {
+				store.Report.Info("Passed over the source {why}", "why", refusal.Error())
+			}
+			return source, suppliers[source], nil
+		}
+		refusals = append(refusals, fmt.Errorf("%s: %w", source, err))
+	}
+	return "", nil, reason.NoKitSource.New("Kubernetes {version} for {arch} is not in the cache and cannot be fetched",
+		"version", request.Release.Version, "arch", request.Arch).Because(errors.Join(refusals...))
+}

@@ -1,0 +1,33 @@
+// Package msg holds what devk says to people, in a form that can be translated.
+package msg
+
+import "strings"
+
+// Template is an English text with {named} placeholders, and the key of its
+// translations. Write templates as constants: that is how the catalogue finds them.
+type Template string
+
+// Message is a template with its values.
+type Message struct {
+	template Template
+	pairs    []string
+}
+
+// New takes a template and then a name and a value for each placeholder.
+func New(template Template, pairs ...string) Message {
+	return Message{template: template, pairs: pairs}
+}
+
+// IsZero reports whether there is nothing to say.
+func (m Message) IsZero() bool { return m.template == "" }
+
+// String returns the message in English.
+func (m Message) String() string { return m.fill(m.template) }
+
+func (m Message) fill(template Template) string {
+	replacements := make([]string, 0, len(m.pairs))
+	for i := 0; i+1 < len(m.pairs); i += 2 {
+		replacements = append(replacements, "{"+m.pairs[i]+"}", m.pairs[i+1])
+	}
+	return strings.NewReplacer(replacements...).Replace(string(template))
+}

@@ -1,0 +1,3 @@
+package reason
+
+func virtualMachines() []Info { return nil }
