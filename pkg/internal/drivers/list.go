@@ -85,3 +85,16 @@ func (o Option) Value(saved map[string]string) string {
 	}
 	return o.Default
 }
+
+// Options lists the options of all drivers, each once.
+func Options() []Option {
+	var all []Option
+	for _, entry := range All() {
+		for _, option := range entry.Options {
+			if !slices.ContainsFunc(all, func(listed Option) bool { return listed.Name == option.Name }) {
+				all = append(all, option)
+			}
+		}
+	}
+	return all
+}

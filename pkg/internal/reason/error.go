@@ -86,3 +86,6 @@ func Of(err error) *Error {
 		return Internal.New("Something unexpected went wrong").Because(err)
 	}
 }
+
+// ExitCode is the status that devk exits with on this failure.
+func (e *Error) ExitCode() int { return max(1, e.ID.Info().ExitCode) }

@@ -72,7 +72,7 @@ func (id ID) Info() Info {
 
 // All lists every reason.
 func All() []Info {
-	return slices.Concat(general(), virtualMachines())
+	return slices.Concat(general(), virtualMachines(), workloads())
 }
 
 func general() []Info {

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/event"
+	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+// app is one run of devk.
+type app struct {
+	stdin, stdout, stderr *os.File
+	getenv                func(string) string
+	catalogue             msg.Catalogue
+
+	// These are set once the command line has been read.
+	parsed  bool
+	profile string
+	output  outputFormat
+	env     lifecycle.Env
+	// reporting is true once the command has only its result left to print.
+	reporting bool
+
+	mu      sync.Mutex
+	display display
+	timed   []event.Event
+	log     bytes.Buffer
+}
+
+// display shows events and the final failure. Its calls never overlap.
+type display interface {
+	show(event.Event)
+	failure(*reason.Error)
+}
+
+func (a *app) report(e event.Event) {
+	switch e.Kind {
+	case event.Info, event.Warning:
+		a.env.Log.Info(e.Message.String())
+	case event.StepEnded, event.Span:
+		a.env.Log.Info("finished", "step", e.Name, "took", e.Duration, "failed", e.Failed)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if e.Kind == event.StepEnded || e.Kind == event.Span {
+		a.timed = append(a.timed, e)
+	}
+	a.display.show(e)
+}
+
+func (a *app) newLog(verbose bool) *slog.Logger {
+	out := io.Writer(&a.log)
+	if verbose {
+		out = io.MultiWriter(out, a.stderr)
+	}
+	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: slog.LevelDebug}))
+}
+
+func (a *app) text(template msg.Template, pairs ...string) string {
+	return a.catalogue.Text(template, pairs...)
+}
+
+// cluster opens the profile that the command names.
+func (a *app) cluster() (*lifecycle.Cluster, error) { return a.env.Open(a.profile) }
+
+// print writes a command's result to standard output.
+func (a *app) print(text string) error {
+	a.reporting = true
+	_, err := io.WriteString(a.stdout, text)
+	return err
+}
+
+// printResult writes value if JSON was asked for, and text otherwise.
+func printResult[T any](a *app, value T, text string) error {
+	if a.output != formatJSON {
+		return a.print(text)
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encoding the result: %w", err)
+	}
+	return a.print(string(data) + "\n")
+}
+
+// exitWith ends the command with a code and no message.
+func exitWith(code int) error {
+	if code == 0 {
+		return nil
+	}
+	return &driver.ExitError{Code: code}
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/reason"
+)
+
+func (a *app) deleteCommand() *cobra.Command {
+	var all, purge bool
+	cmd := a.command("delete", "Delete a cluster, its data and its kubectl context", func(cmd *cobra.Command, _ []string) error {
+		names, err := a.env.Profiles.Names()
+		if err != nil {
+			return err
+		}
+		if others := slices.DeleteFunc(names, func(name string) bool { return name == a.profile }); purge && !all && len(others) > 0 {
+			return reason.Usage.New("--purge would also affect these profiles: {names}", "names", strings.Join(others, ", ")).
+				WithFix("Run: {command}", "command", "devk delete --all --purge")
+		}
+		if err := a.forProfiles(all, func(name string) error { return a.env.Delete(cmd.Context(), name) }); err != nil || !purge {
+			return err
+		}
+		return a.env.Purge(cmd.Context())
+	})
+	cmd.Flags().BoolVar(&all, "all", false, a.text("Act on every profile"))
+	cmd.Flags().BoolVar(&purge, "purge", false, a.text("Also remove node images, and devk's files and cache under DEVK_HOME"))
+	return a.withEvents(cmd)
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/cache"
+	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/reason"
+)
+
+// listedProfile has the shape of an entry of `minikube profile list -o json`.
+type listedProfile struct {
+	Name              string
+	Status            string
+	Config            *profile.Profile
+	Active            bool
+	ActiveKubeContext bool
+}
+
+type profileList struct {
+	Invalid []listedProfile `json:"invalid"`
+	Valid   []listedProfile `json:"valid"`
+}
+
+func (a *app) profileCommand() *cobra.Command {
+	var light bool
+	list := a.command("list", "List all profiles", func(cmd *cobra.Command, _ []string) error {
+		summaries, err := a.env.List(cmd.Context(), !light)
+		if err != nil {
+			return err
+		}
+		if len(summaries) == 0 && a.output != formatJSON {
+			return reason.NoProfiles.New("There is no profile yet")
+		}
+		return a.printProfiles(summaries)
+	})
+	list.Flags().BoolVarP(&light, "light", "l", false, a.text("Do not ask the clusters for their status"))
+	return a.group("profile", "Work with profiles, each of which is one cluster", a.withOutput(list))
+}
+
+func (a *app) printProfiles(summaries []lifecycle.Summary) error {
+	all := profileList{Invalid: []listedProfile{}, Valid: []listedProfile{}}
+	rows := [][]string{{"PROFILE", "DRIVER", "RUNTIME", "IP", "VERSION", "STATUS", "NODES", "ACTIVE PROFILE", "ACTIVE KUBECONTEXT"}}
+	current, star := a.env.Kubeconfigs.Current(), map[bool]string{true: "*"}
+	for _, summary := range summaries {
+		listed := listedProfile{summary.Name, cmp.Or(summary.Status, "Skipped"), summary.Config, summary.Name == a.profile, summary.Name == current}
+		row := []string{listed.Name, "-", "-", "-", "-", listed.Status, "-", star[listed.Active], star[listed.ActiveKubeContext]}
+		if p := listed.Config; p != nil {
+			if p.BinaryMirror != "" {
+				p.BinaryMirror = cache.Redact(p.BinaryMirror)
+			}
+			row[1], row[2], row[4], row[6] = p.Driver, "containerd", p.Kubernetes.Version, strconv.Itoa(len(p.Nodes))
+			if ip := p.Nodes[0].IP; ip.IsValid() {
+				row[3] = ip.String()
+			}
+			all.Valid = append(all.Valid, listed)
+		} else {
+			all.Invalid = append(all.Invalid, listed)
+			a.env.Report.Warn(summary.Problem)
+		}
+		rows = append(rows, row)
+	}
+	return printResult(a, all, table(rows))
+}
+
+// table aligns rows in columns.
+func table(rows [][]string) string {
+	var aligned, trimmed strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return trimmed.String()
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/crypto/ssh/knownhosts"
+	"golang.org/x/term"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/reason"
+)
+
+func (a *app) sshCommand() *cobra.Command {
+	var node string
+	cmd := a.command("ssh [-- COMMAND...]", "Open a root shell on a node, or run a command there", func(cmd *cobra.Command, args []string) error {
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		command := driver.Command{
+			Args: []string{"bash", "--login"}, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr,
+			TTY: term.IsTerminal(int(a.stdin.Fd())) && term.IsTerminal(int(a.stdout.Fd())),
+		}
+		if len(args) > 0 {
+			// As with ssh, the words form one line for the node's shell.
+			command.Args = []string{"bash", "-c", strings.Join(args, " ")}
+		}
+		err = cluster.OnNode(cmd.Context(), node, func(runner driver.Runner) error { return runner.Run(cmd.Context(), command) })
+		if exit, ok := errors.AsType[*driver.ExitError](err); ok {
+			return exitWith(exit.Code)
+		}
+		return err
+	})
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.Flags().SetInterspersed(false)
+	a.nodeFlag(cmd, &node, "n")
+	return cmd
+}
+
+func (a *app) sshKeyCommand() *cobra.Command {
+	var node string
+	cmd := a.command("ssh-key", "Print the path of the key that logs in to a node", func(cmd *cobra.Command, _ []string) error {
+		access, err := a.sshAccess(cmd.Context(), node)
+		if err != nil {
+			return err
+		}
+		return printResult(a, access, access.KeyFile+"\n")
+	})
+	a.nodeFlag(cmd, &node, "n")
+	return a.withOutput(cmd)
+}
+
+func (a *app) sshHostCommand() *cobra.Command {
+	var node string
+	cmd := a.command("ssh-host", "Print a node's host key as a known_hosts line", func(cmd *cobra.Command, _ []string) error {
+		access, err := a.sshAccess(cmd.Context(), node)
+		if err != nil {
+			return err
+		}
+		return printResult(a, access, knownhosts.Normalize(access.Address)+" "+strings.TrimSpace(access.HostKey)+"\n")
+	})
+	a.nodeFlag(cmd, &node, "n")
+	return a.withOutput(cmd)
+}
+
+func (a *app) sshAccess(ctx context.Context, node string) (*driver.SSHAccess, error) {
+	cluster, err := a.cluster()
+	if err != nil {
+		return nil, err
+	}
+	_, status, err := cluster.Running(ctx, node)
+	if err == nil && status.SSH == nil {
+		err = reason.DriverUnknown.New("Nodes of the {driver} driver run no SSH server", "driver", cluster.Profile.Driver).WithFix("Run: {command}", "command", "devk ssh -p "+a.profile)
+	}
+	return status.SSH, err
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/drivers"
+	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/ready"
+	"devk/pkg/internal/reason"
+)
+
+// startFlags are those that describe a cluster and how to wait for it.
+type startFlags struct {
+	settings map[string]*settingValues
+	wait     settingValues
+	trace    string
+	request  lifecycle.StartRequest
+}
+
+func (a *app) startCommand() *cobra.Command {
+	var flags startFlags
+	cmd := a.command("start", "Create or start a cluster, and wait until it is usable", func(cmd *cobra.Command, _ []string) error {
+		return a.start(cmd.Context(), &flags)
+	})
+	cmd.Long = a.text("Creates the cluster, or brings an existing one in line with the flags. Flags that are left out keep their saved values. Every flag can also be set as DEVK_FLAG_NAME.")
+	a.addStartFlags(cmd, &flags)
+	cmd.Flags().BoolVar(&flags.request.DryRun, "dry-run", false, a.text("Check the flags and the host, and change nothing"))
+	cmd.Flags().BoolVar(&flags.request.DownloadOnly, "download-only", false, a.text("Only fill the cache, so that a later start needs no network"))
+	cmd.Flags().BoolVar(&flags.request.KeepContext, "keep-context", false, a.text("Leave kubectl's current context as it is"))
+	return a.withEvents(cmd)
+}
+
+func (a *app) addStartFlags(cmd *cobra.Command, flags *startFlags) {
+	flags.settings = map[string]*settingValues{}
+	add := func(name, short, help string) {
+		flags.settings[name] = new(settingValues)
+		cmd.Flags().VarP(flags.settings[name], name, short, help)
+	}
+	add("driver", "d", a.text("One of {drivers} (default: the first that is healthy)", "drivers", strings.Join(drivers.Names(), ", ")))
+	_ = cmd.RegisterFlagCompletionFunc("driver", cobra.FixedCompletions(drivers.Names(), cobra.ShellCompDirectiveNoFileComp))
+	for _, setting := range profile.Settings() {
+		add(setting.Name, setting.Short, a.text(setting.Help))
+	}
+	for _, option := range drivers.Options() {
+		add(option.Name, "", a.text(option.Help))
+		cmd.Flags().Lookup(option.Name).DefValue = option.Default
+	}
+	cmd.Flags().Var(&flags.wait, "wait", a.text("What to wait for: all, none, or some of apiserver, kubelet, node_ready, default_sa, system_pods and apps_running (default: all but the last)"))
+	cmd.Flags().DurationVar(&flags.request.WaitTimeout, "wait-timeout", 0, a.text("How long to wait for Kubernetes (default 6m)"))
+	cmd.Flags().BoolVar(&flags.request.Force, "force", false, a.text("Go on even if the node's SSH port does not answer"))
+	cmd.Flags().StringVar(&flags.trace, "trace", "", a.text("Write the timing of each step to this file, in the Chrome trace format"))
+}
+
+func (f *startFlags) build() (request lifecycle.StartRequest, err error) {
+	request = f.request
+	request.Values = profile.Values{}
+	for name, values := range f.settings {
+		if len(*values) > 0 {
+			request.Values[name] = *values
+		}
+	}
+	if request.WaitTimeout < 0 {
+		return request, reason.Usage.New("--wait-timeout is negative").WithFix("Pass a time such as 90s or 10m.")
+	}
+	request.Wait, err = ready.Parse(f.wait)
+	return request, err
+}
+
+func (a *app) start(ctx context.Context, flags *startFlags) error {
+	began := time.Now()
+	request, err := flags.build()
+	if err != nil {
+		return err
+	}
+	cluster, err := a.env.Start(ctx, a.profile, request)
+	if flags.trace != "" {
+		if err := writeTrace(flags.trace, began, a.timed); err != nil {
+			a.env.Report.Warn(reason.Of(err))
+		}
+	}
+	if cluster != nil && !request.DryRun && !request.DownloadOnly {
+		a.env.Log.Info("start ended", "error", err)
+		if err := cluster.SaveStartLog(a.log.Bytes()); err != nil {
+			a.env.Report.Warn(reason.Of(err))
+		}
+	}
+	if err != nil {
+		return err
+	}
+
+	switch p := cluster.Profile; {
+	case request.DryRun:
+		a.env.Report.Info("The flags and the host are fine. Nothing was changed.")
+	case request.DownloadOnly:
+		a.env.Report.Info("Kubernetes {version} is in the cache", "version", p.Kubernetes.Version)
+	default:
+		a.env.Report.Info("Done in {time}: the cluster {name} is at {ip}, with the kubectl context {name}",
+			"time", seconds(time.Since(began)), "name", p.Name, "ip", p.Nodes[0].IP.String())
+	}
+	return nil
+}

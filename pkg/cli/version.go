@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// versionInfo has the keys of `minikube version -o json`, with devk's name in them.
+type versionInfo struct {
+	Commit  string `json:"commit"`
+	Version string `json:"devkVersion"`
+}
+
+// buildVersion is what the Go toolchain recorded of the module and its commit.
+func buildVersion() versionInfo {
+	version := versionInfo{Version: "v0.0.0-devel"}
+	build, ok := debug.ReadBuildInfo()
+	if !ok {
+		return version
+	}
+	if build.Main.Version != "" && build.Main.Version != "(devel)" {
+		version.Version = build.Main.Version
+	}
+	for _, setting := range build.Settings {
+		if setting.Key == "vcs.revision" {
+			version.Commit = setting.Value
+		}
+	}
+	return version
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	var short bool
+	cmd := a.command("version", "Print devk's version", func(*cobra.Command, []string) error {
+		version := buildVersion()
+		text := "devk version: " + version.Version + "\n"
+		if short {
+			text = version.Version + "\n"
+		} else if version.Commit != "" {
+			text += "commit: " + version.Commit + "\n"
+		}
+		return printResult(a, version, text)
+	})
+	cmd.Flags().BoolVar(&short, "short", false, a.text("Print only the version number"))
+	return a.withOutput(cmd)
+}

@@ -1,0 +1,170 @@
+// Package container runs nodes as Docker or Podman containers. It speaks through
+// the engine's own CLI, so DOCKER_HOST, contexts and connections apply as usual.
+package container
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/cache"
+	"devk/pkg/internal/hostcmd"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+// Engine is how one engine differs from the other.
+type Engine struct {
+	Program       string
+	runFlags      []string
+	removeFlags   []string
+	volumeOptions string
+	mtuOption     string
+	hasContexts   bool
+	startFix      msg.Template
+	accessFix     msg.Template
+}
+
+// Docker describes the Docker engine.
+func Docker() Engine {
+	return Engine{
+		Program:     "docker",
+		mtuOption:   "com.docker.network.driver.mtu",
+		hasContexts: true,
+		startFix:    "Start Docker Desktop, or run: sudo systemctl start docker. If it is running, check DOCKER_HOST and: docker context show",
+		accessFix:   "Run: sudo usermod -aG docker $USER, then log in again.",
+	}
+}
+
+// Podman describes the Podman engine.
+func Podman() Engine {
+	return Engine{
+		Program: "podman",
+		// Podman would pass on proxy variables, cap processes, and ask for limits that it may not be allowed.
+		runFlags:      []string{"--http-proxy=false", "--pids-limit=-1", "--ulimit=host"},
+		removeFlags:   []string{"--time=0"},
+		volumeOptions: ":suid,exec,dev",
+		mtuOption:     "mtu",
+		startFix:      "Run: podman machine start. On Linux, put right what this reports: podman info",
+		accessFix:     "Put right what this reports: podman info",
+	}
+}
+
+// Driver implements driver.Driver.
+type Driver struct {
+	engine Engine
+	store  *cache.Cache
+
+	mu sync.Mutex
+	// images saves asking the engine twice during one start.
+	images map[string]inspected
+}
+
+// New returns a driver for the engine.
+func New(engine Engine, store *cache.Cache) *Driver {
+	return &Driver{engine: engine, store: store, images: map[string]inspected{}}
+}
+
+// Traits implements driver.Driver.
+func (d *Driver) Traits() driver.Traits {
+	return driver.Traits{SharesKernel: true, FirstSubnet: netip.MustParsePrefix("192.168.49.0/24")}
+}
+
+func (d *Driver) command(args ...string) hostcmd.Command {
+	return hostcmd.Command{Args: slices.Concat([]string{d.engine.Program}, args)}
+}
+
+func (d *Driver) output(ctx context.Context, args ...string) (string, error) {
+	output, err := d.command(args...).Output(ctx, d.store.Log)
+	return output, d.explain(err)
+}
+
+func (d *Driver) run(ctx context.Context, args ...string) error {
+	_, err := d.output(ctx, args...)
+	return err
+}
+
+// explain gives a reason to the faults that any call can meet.
+func (d *Driver) explain(err error) error {
+	name := d.engine.Program
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, exec.ErrNotFound):
+		return reason.ProviderMissing.New("{engine} is not installed", "engine", name)
+	case says(err, "permission denied while trying to connect"):
+		return reason.ProviderPermission.New("This user may not use {engine}", "engine", name).Because(err).WithFix(d.engine.accessFix)
+	case errors.Is(err, context.DeadlineExceeded),
+		says(err, "cannot connect to", "error during connect", "failed to connect to the docker api", "unable to connect to podman"):
+		return d.notRunning(err)
+	case says(err, "no space left on device"):
+		return reason.DiskFull.New("The disk of {engine} is full", "engine", name).Because(err).
+			WithFix("See what takes the space with: {engine} system df", "engine", name)
+	case says(err, "address already in use", "port is already allocated", "ports are not available"):
+		return reason.PortTaken.New("{engine} cannot publish a port", "engine", name).Because(err)
+	default:
+		return reason.DriverFailed.Wrap(err, "{engine} refused a request", "engine", name)
+	}
+}
+
+func (d *Driver) notRunning(err error) error {
+	return reason.ProviderStopped.New("{engine} does not answer", "engine", d.engine.Program).Because(err).WithFix(d.engine.startFix)
+}
+
+// says reports whether the engine's complaint has one of the phrases.
+func says(err error, phrases ...string) bool {
+	failure, ok := errors.AsType[*hostcmd.Error](err)
+	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(failure.Stderr), phrase) })
+}
+
+func isAbsent(err error) bool {
+	return says(err, "no such container", "no such object", "no such network", "no such volume", "no such image", "image not known") ||
+		says(err, "network") && says(err, "not found") && !says(err, "context")
+}
+
+// inspected has the fields that devk reads, of any kind of object in either engine.
+type inspected struct {
+	Labels map[string]string
+	Config struct{ Labels map[string]string }
+	State  struct{ Status string }
+
+	HostConfig      struct{ NanoCpus, Memory int64 }
+	NetworkSettings struct {
+		Ports map[string][]struct{ HostIP, HostPort string }
+	}
+
+	IPAM    struct{ Config []struct{ Subnet string } }
+	Subnets []struct{ Subnet string }
+}
+
+func (o inspected) label(key string) string {
+	if value, ok := o.Labels[key]; ok {
+		return value
+	}
+	return o.Config.Labels[key]
+}
+
+func (d *Driver) inspect(ctx context.Context, kind, name string) (object inspected, found bool, err error) {
+	output, err := d.output(ctx, kind, "inspect", name)
+	if isAbsent(err) {
+		return object, false, nil
+	}
+	if err != nil {
+		return object, false, err
+	}
+	var objects []inspected
+	if err := json.Unmarshal([]byte(output), &objects); err != nil {
+		return object, false, fmt.Errorf("reading what %s says of the %s %s: %w", d.engine.Program, kind, name, err)
+	}
+	if len(objects) == 0 {
+		return object, false, nil
+	}
+	return objects[0], true, nil
+}

@@ -1,0 +1,62 @@
+package container
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/reason"
+)
+
+// One label holds both name and owner, since Podman joins some filters with "or".
+const clusterLabel = "devk.cluster"
+
+func label(cluster driver.Cluster) string {
+	return clusterLabel + "=" + cluster.Name + "/" + cluster.Owner
+}
+
+// inspectOwn is inspect, but refuses an object that the cluster did not create.
+func (d *Driver) inspectOwn(ctx context.Context, cluster driver.Cluster, kind, name string) (inspected, bool, error) {
+	object, found, err := d.inspect(ctx, kind, name)
+	if !found || clusterLabel+"="+object.label(clusterLabel) == label(cluster) {
+		return object, found, err
+	}
+	pairs := []string{"engine", d.engine.Program, "kind", kind, "name", name}
+	if object.label(clusterLabel) != "" {
+		return object, false, reason.NameTaken.New("The {engine} {kind} \"{name}\" belongs to another profile or DEVK_HOME", pairs...)
+	}
+	return object, false, reason.NameTaken.New("The {engine} {kind} \"{name}\" was not created by devk", pairs...)
+}
+
+// RemoveCluster implements driver.Driver.
+func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) error {
+	removeAll := func(kind string, flags ...string) error {
+		names, err := d.output(ctx, slices.Concat([]string{kind, "ls", "--quiet", "--filter=label=" + label(cluster)}, flags)...)
+		for name := range strings.FieldsSeq(names) {
+			err = errors.Join(err, d.remove(ctx, kind, name))
+		}
+		return err
+	}
+	if err := removeAll("container", "--all"); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.Go(func() error { return removeAll("volume") })
+	group.Go(func() error { return removeAll("network") })
+	return group.Wait()
+}
+
+func (d *Driver) remove(ctx context.Context, kind, name string) error {
+	args := []string{kind, "rm"}
+	if kind == "container" {
+		args = slices.Concat(args, []string{"--force"}, d.engine.removeFlags)
+	}
+	if err := d.run(ctx, append(args, name)...); !isAbsent(err) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package container
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/hostcmd"
+	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/reason"
+)
+
+const probeTimeout = 15 * time.Second
+
+// info is the output of `docker info`, or under Host that of `podman info`.
+type info struct {
+	ServerErrors    []string
+	OSType          string
+	OperatingSystem string
+	Architecture    string
+	NCPU            int
+	MemTotal        int64
+	SecurityOptions []string
+
+	Host *struct {
+		Arch            string
+		CPUs            int
+		MemTotal        int64
+		ServiceIsRemote bool
+		Security        struct{ Rootless bool }
+	}
+}
+
+// Probe implements driver.Driver.
+func (d *Driver) Probe(ctx context.Context) (driver.Host, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	var endpoint string
+	var lookup errgroup.Group
+	if d.engine.hasContexts {
+		lookup.Go(func() (err error) {
+			endpoint, err = d.output(ctx, "context", "inspect", "--format={{.Endpoints.docker.Host}}")
+			return err
+		})
+	}
+	output, err := d.output(ctx, "info", "--format={{json .}}")
+	if err = cmp.Or(err, lookup.Wait()); reason.DriverFailed.Is(err) {
+		return driver.Host{}, d.notRunning(errors.Unwrap(err))
+	} else if err != nil {
+		return driver.Host{}, err
+	}
+	return d.describeHost(output, endpoint)
+}
+
+func (d *Driver) describeHost(output, endpoint string) (driver.Host, error) {
+	var facts info
+	if err := json.Unmarshal([]byte(output), &facts); err != nil {
+		return driver.Host{}, fmt.Errorf("reading the output of %s info: %w", d.engine.Program, err)
+	}
+	if len(facts.ServerErrors) > 0 {
+		// Older clients report a daemon that is down here, and exit with 0.
+		return driver.Host{}, d.explain(&hostcmd.Error{Program: d.engine.Program + " info", Stderr: strings.Join(facts.ServerErrors, "\n")})
+	}
+	if facts.OSType == "windows" {
+		return driver.Host{}, reason.DriverUnknown.New("Docker is set to run Windows containers").WithFix("Switch Docker Desktop to Linux containers.")
+	}
+
+	host := driver.Host{
+		Arch: facts.Architecture, CPUs: facts.NCPU, MemoryMiB: int(facts.MemTotal >> 20), Remote: remoteHost(endpoint),
+		UserNamespace: slices.Contains(facts.SecurityOptions, "name=rootless"),
+	}
+	inVM := runtime.GOOS != "linux" || strings.Contains(facts.OperatingSystem, "Docker Desktop")
+	if podman := facts.Host; podman != nil {
+		host = driver.Host{Arch: podman.Arch, CPUs: podman.CPUs, MemoryMiB: int(podman.MemTotal >> 20), UserNamespace: podman.Security.Rootless}
+		inVM = inVM || podman.ServiceIsRemote
+	}
+	host.Routable = !inVM && !host.UserNamespace && host.Remote == ""
+	switch host.Arch {
+	case "x86_64", "amd64":
+		host.Arch = "amd64"
+	case "aarch64", "arm64":
+		host.Arch = "arm64"
+	default:
+		return driver.Host{}, reason.DriverUnknown.New("{engine} runs on {arch}", "engine", d.engine.Program, "arch", host.Arch).
+			WithFix("Use a computer with an amd64 or arm64 processor.")
+	}
+	return host, nil
+}
+
+func remoteHost(endpoint string) string {
+	address, err := url.Parse(endpoint)
+	if err != nil || address.Scheme == "unix" || address.Scheme == "npipe" || hostnet.IsLoopback(address.Hostname()) {
+		return ""
+	}
+	return address.Hostname()
+}

@@ -1,0 +1,17 @@
+# Runs those of kubeadm's phases that need no API server. On a node that has run
+# them before, it replaces the control plane and keeps etcd's data.
+if [ -e /var/lib/kubelet/config.yaml ]; then
+	systemctl stop kubelet
+	systemctl start containerd
+	crictl pods --quiet --label tier=control-plane | xargs -r crictl rmp --force >&2
+	rm -rf /var/lib/kubelet/config.yaml /var/lib/kubelet/pki/kubelet-client-*
+fi
+
+# kubeadm keeps what it finds, even if it has expired or names an old address.
+cd /etc/kubernetes
+rm -rf ./*.conf pki/apiserver* pki/front-proxy-client.* pki/etcd
+[ -e /var/lib/etcd/member ] || rm -f pki/sa.* pki/front-proxy-ca.*
+
+# With no systemctl in sight, kubeadm spares systemd two slow reloads.
+PATH=/usr/local/bin kubeadm init --config "$config" \
+	--skip-phases=preflight,wait-control-plane,upload-config,upload-certs,mark-control-plane,bootstrap-token,kubelet-finalize,addon,show-join-command >/dev/null

@@ -1,0 +1,109 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/drivers"
+	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/reason"
+)
+
+// sweepTimeout bounds the search of a driver that may have nothing to do with the cluster.
+const sweepTimeout = 30 * time.Second
+
+// Delete removes all that devk made for a profile, and the profile last. With a
+// profile that is gone or damaged, it asks every driver.
+func (e Env) Delete(ctx context.Context, name string) error {
+	if err := profile.CheckName(name); err != nil {
+		return err
+	}
+	unlock, err := e.Profiles.Lock(ctx, name, e.Report)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	cluster, err := e.Open(name)
+	if err != nil && !reason.NotFound.Is(err) && !reason.ProfileDamaged.Is(err) {
+		return err
+	}
+	message := msg.New("Deleting the cluster {name}", "name", name)
+	if reason.NotFound.Is(err) {
+		message = msg.New("Removing any trace of {name}, which has no profile", "name", name)
+	}
+	return e.Report.Step("delete", message, func() error {
+		entry, kubeconfigs := kubeconfig.Entry{Name: name, Owner: e.Profiles.Owner()}, e.Kubeconfigs
+		if cluster != nil {
+			entry, kubeconfigs = cluster.contextEntry(), slices.Concat(kubeconfigs, cluster.Profile.Kubeconfigs)
+			err = cluster.Driver.RemoveCluster(ctx, cluster.identity())
+			if reason.ProviderMissing.Is(err) {
+				e.Report.Warn(reason.Of(err).WithFix("If you install it again, run devk delete again too."))
+				err = nil
+			}
+		} else {
+			err = e.onEveryDriver(ctx, func(ctx context.Context, d driver.Driver) error {
+				return d.RemoveCluster(ctx, driver.Cluster{Name: name, Owner: entry.Owner, Dir: e.Profiles.Dir(name)})
+			})
+		}
+		if err != nil {
+			return err
+		}
+		if err := kubeconfigs.Remove(ctx, entry); reason.Kubeconfig.Is(err) {
+			e.Report.Warn(reason.Of(err).WithFix("Repair the file, then run devk delete again."))
+		} else if err != nil {
+			return err
+		}
+		return e.Profiles.Remove(name)
+	})
+}
+
+// onEveryDriver runs work on all drivers at once, and forgives those that cannot be used here.
+func (e Env) onEveryDriver(ctx context.Context, work func(context.Context, driver.Driver) error) error {
+	limited, cancel := context.WithTimeout(ctx, sweepTimeout)
+	defer cancel()
+	var group errgroup.Group
+	for _, entry := range drivers.All() {
+		group.Go(func() error {
+			opened := entry.Open(e.Cache(""), nil)
+			err := work(limited, opened)
+			if err == nil || ctx.Err() != nil {
+				return err
+			}
+			if _, unhealthy := opened.Probe(limited); unhealthy != nil {
+				e.Log.Debug("skipped a driver", "driver", entry.Name, "error", unhealthy)
+				return nil
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// Purge removes node images and what devk keeps in its home. There must be no
+// profile left. A cache elsewhere may be shared, and stays.
+func (e Env) Purge(ctx context.Context) error {
+	home := e.Profiles.Home
+	return e.Report.Step("purge", msg.New("Removing node images and {home}", "home", home), func() error {
+		err := e.onEveryDriver(ctx, func(ctx context.Context, d driver.Driver) error { return d.RemoveImages(ctx) })
+		for _, name := range []string{"cache", "locks", "config.json"} {
+			if failure := os.RemoveAll(filepath.Join(home, name)); failure != nil {
+				err = errors.Join(err, fmt.Errorf("purging: %w", failure))
+			}
+		}
+		// These go only if empty: what else is in them is the user's.
+		_ = os.Remove(filepath.Join(home, "profiles"))
+		_ = os.Remove(home)
+		return err
+	})
+}

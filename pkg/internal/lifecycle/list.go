@@ -1,0 +1,51 @@
+package lifecycle
+
+import (
+	"context"
+	"sync"
+
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/reason"
+)
+
+// Summary is one profile in a list.
+type Summary struct {
+	Name string
+	// Status is OK, the state of whatever is not running, or empty if it was not asked for.
+	Status string
+	// Config is nil for a profile that cannot be read, and Problem then says why.
+	Config  *profile.Profile
+	Problem *reason.Error
+}
+
+// List describes every profile, asking all clusters for their status at once if withStatus is set.
+func (e Env) List(ctx context.Context, withStatus bool) ([]Summary, error) {
+	names, err := e.Profiles.Names()
+	summaries := make([]Summary, len(names))
+	var group sync.WaitGroup
+	for i, name := range names {
+		cluster, err := e.Open(name)
+		if err != nil {
+			summaries[i] = Summary{Name: name, Status: "Invalid", Problem: reason.Of(err)}
+			continue
+		}
+		summaries[i] = Summary{Name: name, Config: cluster.Profile}
+		if withStatus {
+			group.Go(func() {
+				status, _ := cluster.NodeStatus(ctx, cluster.Profile.Nodes[0])
+				summaries[i].Status = status.summary()
+			})
+		}
+	}
+	group.Wait()
+	return summaries, err
+}
+
+func (s Status) summary() string {
+	for _, state := range []string{s.Host, s.APIServer, s.Kubelet} {
+		if state != Running {
+			return state
+		}
+	}
+	return "OK"
+}

@@ -1,0 +1,53 @@
+package lifecycle
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/shell"
+)
+
+// pausedFile lists the containers that are frozen. It is on a tmpfs, so it ends with them.
+const pausedFile = "/run/devk/paused"
+
+const pauseScript = `systemctl stop kubelet
+touch ` + pausedFile + `
+for id in $(for namespace in ${namespaces:-.*}; do crictl ps --quiet --namespace "^$namespace\$"; done); do
+	grep -qx "$id" ` + pausedFile + ` && continue
+	echo "$id" >>` + pausedFile + `
+	ctr --namespace k8s.io tasks pause "$id"
+done
+wc -l <` + pausedFile
+
+const resumeScript = `if [ -e ` + pausedFile + ` ]; then
+	for id in $(<` + pausedFile + `); do ctr --namespace k8s.io tasks resume "$id" 2>/dev/null || true; done
+	wc -l <` + pausedFile + `
+	rm ` + pausedFile + `
+fi
+`
+
+// Pause stops the kubelet and freezes the containers of some namespaces, or of
+// all if none is named. It returns how many containers are frozen.
+func (e Env) Pause(ctx context.Context, name string, namespaces []string) (int, error) {
+	return e.countOnNode(ctx, name, "set -f\n"+shell.Vars("namespaces", strings.Join(namespaces, " "))+pauseScript)
+}
+
+// Unpause undoes Pause, and returns how many containers it thawed.
+func (e Env) Unpause(ctx context.Context, name string) (int, error) {
+	return e.countOnNode(ctx, name, resumeScript+"systemctl start kubelet")
+}
+
+func (e Env) countOnNode(ctx context.Context, name, script string) (count int, err error) {
+	err = e.Locked(ctx, name, func(c *Cluster) error {
+		return c.OnNode(ctx, "", func(runner driver.Runner) error {
+			output, err := shell.Output(ctx, runner, script)
+			// No output means that there was nothing to do.
+			count, _ = strconv.Atoi(output)
+			return reason.Provision.Wrap(err, "Could not pause or unpause {name}", "name", name)
+		})
+	})
+	return count, err
+}

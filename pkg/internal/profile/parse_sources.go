@@ -1,0 +1,66 @@
+package profile
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+
+	"devk/pkg/internal/kit"
+	"devk/pkg/internal/pki"
+	"devk/pkg/internal/reason"
+)
+
+func parseVersion(text string) (string, error) {
+	release, err := kit.Resolve(text)
+	return release.Version, err
+}
+
+func parseKitSource(text string) (kit.Source, error) {
+	switch source := kit.Source(strings.ToLower(text)); source {
+	case kit.Auto, kit.Upstream, kit.Packages:
+		return source, nil
+	default:
+		return "", reason.Usage.New("There is no kit source \"{value}\"", "value", text).WithFix("Choose one of: {choices}", "choices", "auto, upstream, packages")
+	}
+}
+
+func parseRepository(text string) (string, error) {
+	repository := strings.TrimRight(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(text), "https://"), "http://"), "/")
+	if repository == "" || repository == "auto" || repository == kit.Registry {
+		return "", nil
+	}
+	// The value is left out of the error: a user name and password are a common mistake.
+	parsed, err := name.NewRepository(repository + "/pause")
+	if err != nil || strings.ContainsAny(repository, "@ ") {
+		return "", reason.Usage.New("--image-repository is not a registry with an optional path").
+			WithFix("Pass one such as mirror.example:5000/k8s, and log in to it with: docker login")
+	}
+	return strings.TrimSuffix(parsed.Name(), "/pause"), nil
+}
+
+func parseMirror(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return "", reason.Usage.New("--binary-mirror is not an http or https URL").WithFix("Pass one such as https://mirror.example/kubernetes.")
+	}
+	return strings.TrimRight(text, "/"), nil
+}
+
+func applyCACerts(spec *Spec, paths []string) error {
+	spec.CACerts = ""
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		certificates, err := pki.ReadCertificates(path)
+		if err != nil {
+			return err
+		}
+		spec.CACerts += certificates
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package profile
+
+import (
+	"net/netip"
+	"regexp"
+
+	"devk/pkg/internal/kit"
+	"devk/pkg/internal/reason"
+)
+
+// FormatVersion is that of the config.json that this devk writes.
+const FormatVersion = 1
+
+// DefaultName is the profile that commands act on unless told otherwise.
+const DefaultName = "devk"
+
+// Profile is a spec and what devk has made of it so far.
+type Profile struct {
+	FormatVersion int    `json:"FormatVersion"`
+	Name          string `json:"Name"`
+	// Owner labels all that was created for this profile.
+	Owner string `json:"Owner"`
+	Spec
+
+	Arch string `json:"Arch"`
+	// Kit is the source that the nodes were made from.
+	Kit     kit.Source   `json:"Kit"`
+	Network netip.Prefix `json:"Network,omitzero"`
+	Nodes   []Node       `json:"Nodes"`
+	// APIAddress is the host:port at which the API server last answered.
+	APIAddress string `json:"APIAddress,omitempty"`
+	// Kubeconfigs are the files that have had the profile's context.
+	Kubeconfigs []string `json:"Kubeconfigs,omitempty"`
+	// Bootstrapped is set once kubeadm has finished.
+	Bootstrapped bool `json:"Bootstrapped"`
+}
+
+// Node is one machine of the cluster.
+type Node struct {
+	Name         string     `json:"Name"`
+	IP           netip.Addr `json:"IP,omitzero"`
+	ControlPlane bool       `json:"ControlPlane"`
+	Worker       bool       `json:"Worker"`
+}
+
+// Node returns the named node, or the first for an empty name.
+func (p *Profile) Node(name string) (Node, error) {
+	for _, node := range p.Nodes {
+		if name == "" || node.Name == name || node.Name == p.Name+"-"+name {
+			return node, nil
+		}
+	}
+	return Node{}, reason.NotFound.New("The cluster {profile} has no node \"{name}\"", "profile", p.Name, "name", name).
+		WithFix("See its nodes with: devk status -p {profile}", "profile", p.Name)
+}
+
+// CheckName refuses a name that could not be a folder, container and node name.
+// The limit leaves room for suffixes within a host name's 63 characters.
+func CheckName(name string) error {
+	if regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,38}[a-z0-9]$`).MatchString(name) && name != "localhost" {
+		return nil
+	}
+	if runes := []rune(name); len(runes) > 50 {
+		name = string(runes[:50]) + "..."
+	}
+	return reason.Usage.New("\"{name}\" cannot be a profile's name", "name", name).
+		WithFix("Use 2 to 40 lower-case letters, digits and hyphens, with no hyphen at either end, and not localhost.")
+}

@@ -1,0 +1,121 @@
+package profile
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"devk/pkg/internal/kit"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+// Values are settings as the user typed them, by flag name. A list may have several.
+type Values map[string][]string
+
+// Last returns the value of a setting that is not a list.
+func (v Values) Last(name string) (value string, given bool) {
+	if len(v[name]) == 0 {
+		return "", false
+	}
+	return v[name][len(v[name])-1], true
+}
+
+// Setting is a flag of `devk start` that is saved in the spec.
+type Setting struct {
+	Name, Short string
+	Help        msg.Template
+	apply       func(spec *Spec, values []string) error
+}
+
+// Settings lists all but the driver and its options.
+func Settings() []Setting {
+	return []Setting{
+		{"kubernetes-version", "", "Kubernetes version, such as 1.33, v1.34.3 or stable (default stable)",
+			one(func(s *Spec) *string { return &s.Kubernetes.Version }, parseVersion)},
+		{"cpus", "", "CPUs for the node: a number, max or no-limit (default no-limit in a container, 2 in a VM)",
+			one(func(s *Spec) *Amount { return &s.CPUs }, parseCPUs)},
+		{"memory", "m", "Memory for the node, such as 4096 or 4g, or max or no-limit (default no-limit in a container, a quarter of the host's in a VM)",
+			one(func(s *Spec) *Amount { return &s.MemoryMiB }, parseMemory)},
+		{"ports", "", "Ports to publish, as [[HOST_IP:]HOST_PORT:]NODE_PORT[/udp]", applyPorts},
+		{"listen-address", "", "Host address for the API server and --ports (default 127.0.0.1)",
+			one(func(s *Spec) *netip.Addr { return &s.ListenAddress }, parseAddress)},
+		{"static-ip", "", "Private IPv4 address for the node",
+			one(func(s *Spec) *netip.Addr { return &s.StaticIP }, parseStaticIP)},
+		{"subnet", "", "Subnet of the cluster's network (default: the first that is free)",
+			one(func(s *Spec) *netip.Prefix { return &s.Subnet }, parseSubnet)},
+		{"apiserver-port", "", "Port of the API server inside the node (default 8443)",
+			one(func(s *Spec) *uint16 { return &s.Kubernetes.APIServerPort }, parseAPIPort)},
+		{"apiserver-names", "", "More names for the API server's certificate",
+			many(func(s *Spec) *[]string { return &s.Kubernetes.APIServerNames }, parseCertificateName)},
+		{"apiserver-ips", "", "More addresses for the API server's certificate",
+			many(func(s *Spec) *[]netip.Addr { return &s.Kubernetes.APIServerIPs }, parseAddress)},
+		{"service-cluster-ip-range", "", "Range of Services' addresses (default 10.96.0.0/12)",
+			one(func(s *Spec) *netip.Prefix { return &s.Kubernetes.ServiceCIDR }, parseServiceRange)},
+		{"pod-network-cidr", "", "Range of pods' addresses (default 10.244.0.0/16)",
+			one(func(s *Spec) *netip.Prefix { return &s.Kubernetes.PodCIDR }, parsePodRange)},
+		{"dns-domain", "", "The cluster's DNS domain (default cluster.local)",
+			one(func(s *Spec) *string { return &s.Kubernetes.DNSDomain }, parseDomain)},
+		{"feature-gates", "", "Feature gates for all components, as Name=true,Other=false", applyFeatureGates},
+		{"extra-config", "", "A component's flag, as COMPONENT.KEY=VALUE, for apiserver, controller-manager, scheduler, etcd, kubelet or kube-proxy; may be repeated", applyExtraConfig},
+		{"kit-source", "", "Where to get Kubernetes if it is not cached: auto, upstream or packages (default auto)",
+			one(func(s *Spec) *kit.Source { return &s.KitSource }, parseKitSource)},
+		{"image-repository", "", "Mirror of registry.k8s.io to fetch Kubernetes' images from",
+			one(func(s *Spec) *string { return &s.Kubernetes.ImageRepository }, parseRepository)},
+		{"binary-mirror", "", "Mirror of https://dl.k8s.io/release to fetch Kubernetes' programs from",
+			one(func(s *Spec) *string { return &s.BinaryMirror }, parseMirror)},
+		{"ca-cert", "", "PEM file of a CA that downloads and nodes should trust; may be repeated", applyCACerts},
+	}
+}
+
+// With returns the spec with the given settings in place of its own.
+func (s Spec) With(values Values) (Spec, error) {
+	for _, setting := range Settings() {
+		if given := values[setting.Name]; len(given) > 0 {
+			if err := setting.apply(&s, given); err != nil {
+				return Spec{}, Invalid(setting.Name, err)
+			}
+		}
+	}
+	return s, s.validate()
+}
+
+// Invalid is the error for a flag's value, unless err already says it better.
+func Invalid(flag string, err error) error {
+	if _, known := errors.AsType[*reason.Error](err); known {
+		return err
+	}
+	return reason.Usage.New("--{flag} is not valid", "flag", flag).Because(err).WithFix("See what it takes with: devk start --help")
+}
+
+func one[T any](field func(*Spec) *T, parse func(string) (T, error)) func(*Spec, []string) error {
+	return func(spec *Spec, values []string) (err error) {
+		*field(spec), err = parse(strings.TrimSpace(values[len(values)-1]))
+		return err
+	}
+}
+
+func many[T any](field func(*Spec) *[]T, parse func(string) (T, error)) func(*Spec, []string) error {
+	return func(spec *Spec, values []string) error {
+		var all []T
+		for _, item := range SplitList(values) {
+			parsed, err := parse(item)
+			if err != nil {
+				return err
+			}
+			all = append(all, parsed)
+		}
+		*field(spec) = all
+		return nil
+	}
+}
+
+// SplitList joins repeated and comma-separated values, and drops empty ones.
+func SplitList(values []string) []string {
+	items := strings.Split(strings.Join(values, ","), ",")
+	for i := range items {
+		items[i] = strings.TrimSpace(items[i])
+	}
+	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
+}

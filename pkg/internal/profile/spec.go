@@ -1,0 +1,164 @@
+// Package profile holds what a cluster should be, and keeps it on disk.
+package profile
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/kit"
+	"devk/pkg/internal/reason"
+)
+
+// Amount is a number of CPUs or MiB. Only NoLimit and real amounts are ever saved.
+type Amount int
+
+// The amounts that depend on the driver and its host.
+const (
+	NoLimit Amount = 0
+	Max     Amount = -1
+	Unset   Amount = -2
+)
+
+// Spec is what the user asked for.
+type Spec struct {
+	Driver        string            `json:"Driver"`
+	DriverOptions map[string]string `json:"DriverOptions,omitempty"`
+	CPUs          Amount            `json:"CPUs"`
+	MemoryMiB     Amount            `json:"Memory"`
+
+	KitSource    kit.Source `json:"KitSource"`
+	BinaryMirror string     `json:"BinaryMirror,omitempty"`
+	// CACerts is PEM, so that the files it came from need not stay.
+	CACerts string `json:"CACerts,omitempty"`
+
+	Subnet        netip.Prefix  `json:"Subnet,omitzero"`
+	StaticIP      netip.Addr    `json:"StaticIP,omitzero"`
+	ListenAddress netip.Addr    `json:"ListenAddress"`
+	Ports         []driver.Port `json:"Ports,omitempty"`
+
+	Kubernetes Kubernetes `json:"KubernetesConfig"`
+}
+
+// Kubernetes is the part of a spec that kubeadm acts on.
+type Kubernetes struct {
+	Version         string          `json:"KubernetesVersion"`
+	ImageRepository string          `json:"ImageRepository,omitempty"`
+	APIServerPort   uint16          `json:"APIServerPort"`
+	APIServerNames  []string        `json:"APIServerNames,omitempty"`
+	APIServerIPs    []netip.Addr    `json:"APIServerIPs,omitempty"`
+	ServiceCIDR     netip.Prefix    `json:"ServiceCIDR"`
+	PodCIDR         netip.Prefix    `json:"PodCIDR"`
+	DNSDomain       string          `json:"DNSDomain"`
+	FeatureGates    map[string]bool `json:"FeatureGates,omitempty"`
+	ExtraOptions    []ExtraOption   `json:"ExtraOptions,omitempty"`
+}
+
+// ExtraOption is one --extra-config.
+type ExtraOption struct {
+	Component string `json:"Component"`
+	Key       string `json:"Key"`
+	Value     string `json:"Value"`
+}
+
+// DefaultSpec is the spec of a new cluster before any setting.
+func DefaultSpec() Spec {
+	return Spec{
+		CPUs: Unset, MemoryMiB: Unset, KitSource: kit.Auto, ListenAddress: hostnet.Loopback(),
+		Kubernetes: Kubernetes{
+			Version:       kit.Releases()[0].Version,
+			APIServerPort: 8443,
+			ServiceCIDR:   netip.MustParsePrefix("10.96.0.0/12"),
+			PodCIDR:       netip.MustParsePrefix("10.244.0.0/16"),
+			DNSDomain:     "cluster.local",
+		},
+	}
+}
+
+// DNSAddress is the tenth of the service range, where kubeadm puts CoreDNS.
+func (k Kubernetes) DNSAddress() netip.Addr {
+	address := k.ServiceCIDR.Addr()
+	for range 10 {
+		address = address.Next()
+	}
+	return address
+}
+
+// WantedSubnet is the subnet that the user chose, outright or through --static-ip.
+func (s Spec) WantedSubnet() (netip.Prefix, bool) {
+	if !s.Subnet.IsValid() && s.StaticIP.IsValid() {
+		return netip.PrefixFrom(s.StaticIP, 24).Masked(), true
+	}
+	return s.Subnet, s.Subnet.IsValid()
+}
+
+// NodeIP is the first node's address in the cluster's subnet. The gateway comes before it.
+func (s Spec) NodeIP(subnet netip.Prefix) netip.Addr {
+	return cmp.Or(s.StaticIP, subnet.Addr().Next().Next())
+}
+
+// PublishedPorts returns the ports with the listen address filled in.
+func (s Spec) PublishedPorts() []driver.Port {
+	ports := slices.Clone(s.Ports)
+	for i := range ports {
+		ports[i].HostIP = cmp.Or(ports[i].HostIP, s.ListenAddress)
+	}
+	return ports
+}
+
+// validate checks the settings against each other.
+func (s Spec) validate() error {
+	type namedRange struct {
+		flag   string
+		prefix netip.Prefix
+	}
+	ranges := []namedRange{{"--service-cluster-ip-range", s.Kubernetes.ServiceCIDR}, {"--pod-network-cidr", s.Kubernetes.PodCIDR}}
+	if subnet, wanted := s.WantedSubnet(); wanted {
+		ranges = append(ranges, namedRange{"--subnet", subnet})
+		if ip := s.NodeIP(subnet); !subnet.Contains(ip.Next()) || !subnet.Addr().Next().Less(ip) {
+			return reason.Usage.New("{ip} is not an address that a node can have in {subnet}", "ip", ip.String(), "subnet", subnet.String()).
+				WithFix("Choose a --static-ip in the subnet, other than its first two addresses and its last.")
+		}
+	}
+	for i, a := range ranges {
+		for _, b := range ranges[i+1:] {
+			if a.prefix.Overlaps(b.prefix) {
+				return reason.Usage.New("{first} {firstRange} overlaps {second} {secondRange}",
+					"first", a.flag, "firstRange", a.prefix.String(), "second", b.flag, "secondRange", b.prefix.String()).
+					WithFix("Choose ranges that do not overlap.")
+			}
+		}
+	}
+	return checkPortsDistinct(s.PublishedPorts())
+}
+
+// CheckChange refuses what cannot change on a cluster that was made from old.
+func (s Spec) CheckChange(old Spec) error {
+	k, oldK := s.Kubernetes, old.Kubernetes
+	for _, setting := range []struct {
+		flag string
+		same bool
+	}{
+		{"kubernetes-version", k.Version == oldK.Version},
+		{"apiserver-port", k.APIServerPort == oldK.APIServerPort},
+		{"service-cluster-ip-range", k.ServiceCIDR == oldK.ServiceCIDR},
+		{"pod-network-cidr", k.PodCIDR == oldK.PodCIDR},
+		{"dns-domain", k.DNSDomain == oldK.DNSDomain},
+		{"subnet", s.Subnet == old.Subnet},
+		{"static-ip", s.StaticIP == old.StaticIP},
+		{"listen-address", s.ListenAddress == old.ListenAddress},
+		{"ports", slices.Equal(s.Ports, old.Ports)},
+	} {
+		if !setting.same {
+			return CannotChange(setting.flag)
+		}
+	}
+	return nil
+}
+
+// CannotChange is the error for a flag that differs from what the cluster was made with.
+func CannotChange(flag string) error {
+	return reason.FixedSetting.New("--{flag} cannot change on a cluster that exists", "flag", flag)
+}

@@ -1,0 +1,108 @@
+package profile
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"devk/pkg/internal/event"
+	"devk/pkg/internal/files"
+	"devk/pkg/internal/reason"
+)
+
+const maxConfigBytes = 4 << 20
+
+// Store is the profiles under one DEVK_HOME.
+type Store struct {
+	Home string
+}
+
+// Dir is the folder of one profile.
+func (s Store) Dir(name string) string { return filepath.Join(s.Home, "profiles", name) }
+
+func (s Store) path(name string) string { return filepath.Join(s.Dir(name), "config.json") }
+
+// Owner identifies this home to drivers. It is derived, not stored, so that
+// delete can find what is devk's even after the home was wiped.
+func (s Store) Owner() string {
+	computer, _ := os.Hostname()
+	sum := sha256.Sum256([]byte(computer + "\x00" + s.Home))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Lock keeps other commands from changing the profile.
+func (s Store) Lock(ctx context.Context, name string, report event.Reporter) (unlock func(), err error) {
+	return files.Lock(ctx, filepath.Join(s.Home, "locks", name), name, report)
+}
+
+// Load fails with reason.NotFound if there is no such profile.
+func (s Store) Load(name string) (*Profile, error) {
+	path := s.path(name)
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, reason.NotFound.New("There is no profile named {name}", "name", name).
+			WithFix("Create it with: devk start -p {name}", "name", name)
+	} else if err == nil && info.Size() > maxConfigBytes {
+		return nil, damaged(path, name, errors.New("it is larger than 4 MiB"))
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the profile: %w", err)
+	}
+	// An editor may have added a byte order mark.
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	var header struct{ FormatVersion int }
+	if err := json.Unmarshal(data, &header); err == nil && header.FormatVersion > FormatVersion {
+		return nil, reason.ProfileTooNew.New("{path} has format {version}, and this devk reads up to {supported}",
+			"path", path, "version", strconv.Itoa(header.FormatVersion), "supported", strconv.Itoa(FormatVersion))
+	}
+	var profile Profile
+	if err := json.Unmarshal(data, &profile); err != nil {
+		return nil, damaged(path, name, err)
+	}
+	if profile.FormatVersion != FormatVersion || profile.Name != name || profile.Owner == "" || profile.Driver == "" || len(profile.Nodes) == 0 {
+		return nil, damaged(path, name, errors.New("it lacks its format version, name, owner, driver or nodes"))
+	}
+	return &profile, nil
+}
+
+func damaged(path, name string, cause error) error {
+	return reason.ProfileDamaged.New("{path} is damaged", "path", path).Because(cause).
+		WithFix("Restore the file from a backup, or remove the cluster with: devk delete -p {name}", "name", name)
+}
+
+// Save writes the profile if it differs from what is on disk. The caller holds the lock.
+func (s Store) Save(profile *Profile) error {
+	profile.FormatVersion = FormatVersion
+	return files.WriteJSON(s.path(profile.Name), profile, 0o600)
+}
+
+// Remove deletes the profile's folder. The caller holds the lock.
+func (s Store) Remove(name string) error {
+	if err := os.RemoveAll(s.Dir(name)); err != nil {
+		return fmt.Errorf("removing the profile: %w", err)
+	}
+	return nil
+}
+
+// Names lists the profiles in order, damaged ones too.
+func (s Store) Names() ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(s.Home, "profiles"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("listing profiles: %w", err)
+	}
+	var names []string
+	for _, entry := range entries {
+		if entry.IsDir() && CheckName(entry.Name()) == nil {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,32 @@
+# Functions for the changes that follow.
+applied=/etc/devk/applied
+mkdir -p $applied /run/devk
+
+# begin NAME DIGEST succeeds if the change is still to be made. It sets $updating
+# if another version was made before. The lock outlasts a devk that was killed.
+begin() {
+	exec 9>"/run/devk/$1.lock"
+	flock 9
+	updating=
+	[ -e "$applied/$1" ] || return 0
+	[ "$(<"$applied/$1")" != "$2" ] || return 1
+	updating=yes
+	: >"$applied/$1"
+}
+
+finish() {
+	echo "$2" >"$applied/$1"
+	echo "applied $1"
+	exec 9>&-
+}
+
+unpack() {
+	base64 -d | tar -x -m -C / --keep-directory-symlink --no-overwrite-dir
+}
+
+# A node takes commands before systemd is up.
+systemctl() {
+	local tries=0
+	until [ -S /run/systemd/private ] || ((tries++ > 3000)); do sleep 0.01; done
+	command systemctl "$@"
+}

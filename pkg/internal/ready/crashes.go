@@ -1,0 +1,46 @@
+package ready
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"strings"
+	"time"
+
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/shell"
+)
+
+//go:embed crashes.sh
+var crashScript string
+
+// MarkStart is a script that makes WatchCrashes ignore all that came before it.
+const MarkStart = ": >/run/devk/started"
+
+// WatchCrashes returns a component's own error as soon as it is known to crash,
+// or nil when ctx ends. A healthy start is over before it first looks.
+func (c Cluster) WatchCrashes(ctx context.Context) error {
+	timer := time.NewTimer(c.Host.Stretch(7 * time.Second))
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-timer.C:
+		}
+		// A node that cannot be asked is for the wait to report.
+		output, _ := shell.Output(ctx, c.Runner, crashScript)
+		if component, lastWords, found := strings.Cut(output, "\n"); found {
+			return crashed(component, lastWords)
+		}
+		timer.Reset(c.Host.Stretch(2 * time.Second))
+	}
+}
+
+func crashed(component, lastWords string) error {
+	crash := reason.ComponentCrashed.New("{component} exits as soon as it starts", "component", component).Because(errors.New(lastWords))
+	if strings.Contains(lastWords, "inotify") || strings.Contains(lastWords, "too many open files") {
+		return crash.WithFix("Run: {command}", "command", raiseInotify)
+	}
+	return crash
+}

@@ -1,0 +1,23 @@
+# Prints the name and last words of a component that fails as it starts, if any.
+# Only what happened since devk last touched the node counts.
+since=$(stat -c %Y /run/devk/started)
+
+kubelet=$(journalctl --unit kubelet --since "@$since" --output cat)
+if (($(grep -c 'Failed with result' <<<"$kubelet" || true) >= 2)); then
+	echo kubelet
+	grep -vE '^(I[0-9]{4} |Flag --|kubelet.service|St(art|opp)ed )' <<<"$kubelet" | tail -n 1
+	exit 0
+fi
+
+for id in $(crictl ps --quiet --state exited --label io.kubernetes.pod.namespace=kube-system 2>/dev/null); do
+	read -r name code attempt began ended < <(crictl inspect --output go-template --template \
+		'{{.status.metadata.name}} {{.status.exitCode}} {{.status.metadata.attempt}} {{.status.startedAt}} {{.status.finishedAt}}' "$id" 2>/dev/null; echo) || continue
+	case $name in etcd | kube-apiserver | kube-controller-manager | kube-scheduler | kube-proxy | coredns) ;; *) continue ;; esac
+	began=$(date -d "$began" +%s) ended=$(date -d "$ended" +%s)
+	# One that ran for longer gave up waiting for another, and its restart may well succeed.
+	((code > 0 && code < 128 && attempt > 0 && began >= since && ended - began < 8)) || continue
+	log=$(crictl logs "$id" 2>&1) || continue
+	echo "$name"
+	grep -m 3 -E '^(Error|error|flag provided|invalid value|panic)|"command failed"|"level":"fatal"' <<<"$log" || tail -n 3 <<<"$log"
+	exit 0
+done

@@ -1,0 +1,27 @@
+# Waits a few seconds for the system pods to do their jobs, as seen from the node.
+# What the API server says of them may date from before a restart.
+await() {
+	local complaint=$1
+	shift
+	until "$@" 2>/dev/null; do
+		((SECONDS < 5)) || { echo "$complaint" >&2; exit 1; }
+		sleep 0.03
+	done
+}
+
+# A new socket for each try, or connection tracking would repeat the last verdict.
+resolves() (
+	exec 3<>"/dev/udp/$dns/53"
+	base64 -d <<<"$query" >&3
+	read -ra header < <(timeout "$patience" od -An -tx1 -N8 <&3)
+	# No error, and at least one answer.
+	[[ ${header[3]-} == ?0 && ${header[7]-00} != 00 ]]
+)
+
+reports() {
+	[[ $(curl --silent --insecure --fail --max-time 5 "https://$1") == *"$2"* ]]
+}
+
+await "CoreDNS does not resolve kubernetes.default at $dns" resolves
+await "the scheduler is not ready" reports "$scheduler/readyz" ok
+await "the controller manager has not started its controllers" reports "$controllers/healthz?verbose" "-controller ok"

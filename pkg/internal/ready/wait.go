@@ -1,0 +1,125 @@
+package ready
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/event"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/shell"
+)
+
+//go:embed system.sh
+var systemScript string
+
+// Cluster is what there is to wait on.
+type Cluster struct {
+	Kubernetes profile.Kubernetes
+	Node       string
+	Host       driver.Host
+	Client     *kube.Client
+	Runner     driver.Runner
+	Report     event.Reporter
+}
+
+// Wait returns when all the conditions hold. If ctx ends first, the error names those that did not.
+func (c Cluster) Wait(ctx context.Context, conditions []Condition) error {
+	var group errgroup.Group
+	failures := make([]error, len(conditions))
+	for i, condition := range conditions {
+		group.Go(func() error {
+			if err := c.Report.Span("wait "+string(condition), func() error { return c.await(ctx, condition) }); err != nil {
+				failures[i] = fmt.Errorf("%s: %w", condition, err)
+			}
+			return nil
+		})
+	}
+	return errors.Join(group.Wait(), errors.Join(failures...))
+}
+
+func (c Cluster) await(ctx context.Context, condition Condition) error {
+	switch condition {
+	case APIServer:
+		return kube.Retry(ctx, func() error { return c.Client.Check(ctx, "/readyz") })
+	case Kubelet:
+		return kube.Retry(ctx, func() error { return c.Client.Check(ctx, "/api/v1/nodes/"+c.Node+"/proxy/healthz") })
+	case NodeReady:
+		_, err := kube.Await(ctx, c.Client, "/api/v1/nodes", c.Node, kube.NodeTakesPods)
+		return err
+	case ServiceAccount:
+		// A pod needs both: one to be admitted, the other to be started.
+		_, err := kube.Await[corev1.ServiceAccount](ctx, c.Client, "/api/v1/namespaces/default/serviceaccounts", "default", nil)
+		if err == nil {
+			_, err = kube.Await[corev1.ConfigMap](ctx, c.Client, "/api/v1/namespaces/default/configmaps", "kube-root-ca.crt", nil)
+		}
+		return err
+	case SystemPods:
+		return c.awaitSystem(ctx)
+	default:
+		return kube.Retry(ctx, func() error { return c.checkApps(ctx) })
+	}
+}
+
+func (c Cluster) awaitSystem(ctx context.Context) error {
+	name, err := dnsmessage.NewName("kubernetes.default.svc." + c.Kubernetes.DNSDomain + ".")
+	if err != nil {
+		return fmt.Errorf("building a DNS query: %w", err)
+	}
+	question := dnsmessage.Message{Questions: []dnsmessage.Question{{Name: name, Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET}}}
+	query, err := question.Pack()
+	if err != nil {
+		return fmt.Errorf("building a DNS query: %w", err)
+	}
+	script := shell.Vars(
+		"dns", c.Kubernetes.DNSAddress().String(), "query", base64.StdEncoding.EncodeToString(query),
+		"patience", strconv.FormatFloat(c.Host.Stretch(100*time.Millisecond).Seconds(), 'f', 2, 64),
+		"scheduler", c.healthAddress(profile.Scheduler, "10259"), "controllers", c.healthAddress(profile.ControllerManager, "10257"),
+	) + systemScript
+	return kube.Retry(ctx, func() error {
+		_, err := shell.Output(ctx, c.Runner, script)
+		return err
+	})
+}
+
+// healthAddress follows the component to wherever --extra-config has moved it.
+func (c Cluster) healthAddress(component, port string) string {
+	flags := map[string]string{}
+	for _, option := range c.Kubernetes.ExtraOptions {
+		if option.Component == component {
+			flags[option.Key] = option.Value
+		}
+	}
+	return net.JoinHostPort(cmp.Or(flags["bind-address"], "127.0.0.1"), cmp.Or(flags["secure-port"], port))
+}
+
+func (c Cluster) checkApps(ctx context.Context) error {
+	pods, err := kube.Get[corev1.PodList](ctx, c.Client, "/api/v1/namespaces/kube-system/pods")
+	if err != nil {
+		return err
+	}
+	// A static pod is listed some time after it starts.
+	missing := map[string]bool{"etcd": true, "kube-apiserver": true, "kube-controller-manager": true, "kube-scheduler": true}
+	for _, pod := range pods.Items {
+		delete(missing, pod.Labels["component"])
+		if !kube.PodSettled(pod) {
+			return fmt.Errorf("the pod %s is not ready", pod.Name)
+		}
+	}
+	for component := range missing {
+		return fmt.Errorf("the pod of %s is not listed", component)
+	}
+	return nil
+}

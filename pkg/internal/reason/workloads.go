@@ -1,0 +1,3 @@
+package reason
+
+func workloads() []Info { return nil }

@@ -1,0 +1,39 @@
+//go:build integration
+
+package integration
+
+import (
+	"os"
+	"strings"
+)
+
+// toolbox is an image of BusyBox, which the lab makes.
+const toolbox = "devk.invalid/toolbox:1"
+
+// loadToolbox needs nothing of devk but ssh.
+func (u user) loadToolbox() {
+	u.t.Helper()
+	u.typing(readFile(u.t, os.Getenv("TOOLBOX_ARCHIVE"))).devk("ssh", "--", "ctr --namespace k8s.io images import --local -")
+}
+
+// inPod runs a shell command in a new pod, once, and returns what it printed.
+func (u user) inPod(name, script string) string {
+	u.t.Helper()
+	u.kubectl("run", name, "--image="+toolbox, "--restart=Never", "--", "sh", "-c", script+"; echo status $?")
+	u.kubectl("wait", "pod/"+name, "--for=jsonpath={.status.phase}=Succeeded", "--timeout=5m")
+	output, succeeded := strings.CutSuffix(u.kubectl("logs", name), "status 0")
+	if !succeeded {
+		u.t.Fatalf("%q failed in a pod:\n%s", script, output)
+	}
+	return strings.TrimSpace(output)
+}
+
+// webPage is what the app of deployWeb serves.
+const webPage = "Hello from a devk cluster"
+
+// deployWeb runs the demo's app: the Deployment and Service "web", with the NodePort 30080.
+func (u user) deployWeb() {
+	u.t.Helper()
+	u.kubectl("apply", "--filename=../../examples/web.yaml")
+	u.kubectl("rollout", "status", "deployment/web", "--timeout=5m")
+}
