@@ -1,0 +1,59 @@
+# Tools that are not system packages, and the lab's cache of kits, live here.
+export DEVK_LAB_DIR ?= $(HOME)/.cache/devk-lab
+export PATH := $(DEVK_LAB_DIR)/bin:$(PATH)
+export CGO_ENABLED := 0
+
+LAB := test/integration/lab
+
+.PHONY: build demo prepare lint test test-unit test-integration test-all fuzz catalogue bench bench-start go
+.NOTPARALLEL:
+
+build: go
+	go build -o bin/devk ./cmd/devk
+
+go:
+	@scripts/install go
+
+demo: build
+	scripts/demo
+
+prepare: go
+	$(LAB) prepare
+
+lint: go
+	@scripts/install lint
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
+	go vet -tags integration,slow ./...
+	golangci-lint run --build-tags integration,slow ./...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./pkg/...
+	GOOS=windows go vet ./cmd/... ./pkg/...
+
+test: test-unit test-integration
+
+test-unit: go
+	scripts/go-test ./...
+
+# The lab has no network, so modules are fetched first.
+test-integration: prepare
+	go mod download
+	$(LAB) run scripts/go-test -count=1 -timeout=40m -tags=integration ./test/integration
+
+test-all: test-unit prepare
+	go mod download
+	$(LAB) run scripts/go-test -count=1 -timeout=4h -tags=integration,slow ./test/integration
+
+FUZZTIME ?= 2m
+fuzz: go
+	scripts/fuzz $(FUZZTIME)
+
+catalogue: go
+	go test ./translations -run TestEnglishCatalogue -update
+
+bench: bench-start
+
+bench-start: prepare
+	go build -o bin/bench ./test/bench/start
+	go build -o bin/empty ./test/bench/start/empty
+	$(LAB) run bin/bench -empty bin/empty -json bin/bench.json $(BENCH_FLAGS)
+
+-include mk/*.mk

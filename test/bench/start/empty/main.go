@@ -1,0 +1,4 @@
+// Command empty does nothing. Quick commands are timed against it.
+package main
+
+func main() {}

@@ -1,0 +1,80 @@
+// Command start times clusters from nothing to usable. It runs inside the lab.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"time"
+)
+
+type options struct {
+	runs          int
+	idle          time.Duration
+	empty, jsonTo string
+}
+
+func main() {
+	var o options
+	flag.IntVar(&o.runs, "runs", 5, "runs of each contender")
+	flag.DurationVar(&o.idle, "idle", 20*time.Second, "how long to let a cluster settle, and then how long to watch it")
+	flag.StringVar(&o.empty, "empty", "bin/empty", "an empty Go program")
+	flag.StringVar(&o.jsonTo, "json", "", "also write the results to this file")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, o)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, o options) error {
+	if os.Getenv("LAB") == "" {
+		return errors.New("run this with: make bench")
+	}
+	results := &results{}
+	node, err := warmUp(ctx, o, results)
+	if err != nil {
+		return err
+	}
+	contenders := []contender{devk(results), stock(node)}
+	if _, err := exec.LookPath("kind"); err == nil && os.Getenv("KIND_IMAGE") != "" {
+		rival, err := kind(ctx)
+		if err != nil {
+			return err
+		}
+		contenders = append(contenders, rival)
+	}
+
+	// Taking turns spreads any drift of the machine over all of them.
+	for round := 1; round <= o.runs; round++ {
+		for _, c := range contenders {
+			fmt.Fprintf(os.Stderr, "run %d of %d: %s\n", round, o.runs, c.name)
+			watchFor := time.Duration(0)
+			if round == o.runs {
+				watchFor = o.idle
+			}
+			if err := c.measure(ctx, node.kubectl, watchFor, results); err != nil {
+				return fmt.Errorf("%s: %w", c.name, err)
+			}
+		}
+	}
+
+	report := results.report()
+	report.print(os.Stdout)
+	if o.jsonTo == "" {
+		return nil
+	}
+	data, err := json.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(o.jsonTo, data, 0o644)
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// stockConfig is kubeadm's defaults, but for what it takes to run offline, on one
+// node and on a kernel that is shared.
+const stockConfig = `apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+nodeRegistration: {taints: [], imagePullPolicy: Never, ignorePreflightErrors: [all]}
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: %s
+networking: {podSubnet: 10.244.0.0/16}
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+failSwapOn: false
+resolvConf: /run/devk/resolv.conf
+evictionHard: {nodefs.available: 0%%, imagefs.available: 0%%}
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+conntrack: {maxPerCore: 0}
+`
+
+// stock is a plain `kubeadm init` on devk's node image. It is given devk's pod
+// network before it begins, so it never waits for one.
+func stock(n node) contender {
+	const name = "stock"
+	privileges := []string{"--privileged"}
+	if !n.privileged {
+		privileges = strings.Fields("--cap-add=ALL --cap-drop=SYS_RESOURCE --security-opt=seccomp=unconfined --security-opt=apparmor=unconfined --security-opt=systempaths=unconfined")
+	}
+	create := func(ctx context.Context) error {
+		err := inTurn(ctx, []string{"docker", "network", "create", name}, slices.Concat(
+			strings.Fields("docker run --detach --tty --name=stock --hostname=stock --network=stock --cgroupns=private --tmpfs=/run:exec --tmpfs=/tmp:exec --volume=/var --env=container=docker"),
+			privileges, []string{n.image, "/usr/local/lib/devk/container-init"}))
+		if err != nil {
+			return err
+		}
+		const script = `tar -C / -x && nft -f /etc/devk/pods.nft && echo "$1" >/root/kubeadm.yaml
+until [ -S /run/containerd/containerd.sock ]; do sleep 0.02; done
+kubeadm init --config /root/kubeadm.yaml >&2 && cat /etc/kubernetes/admin.conf`
+		kubeconfig, err := execute(ctx, strings.NewReader(n.network), "docker", "exec", "-i", name, "sh", "-c", script, "sh", fmt.Sprintf(stockConfig, n.version))
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(os.Getenv("KUBECONFIG"), []byte(kubeconfig), 0o600)
+	}
+	return contender{name: stockName, container: name, create: create, remove: func(ctx context.Context) error {
+		return inTurn(ctx, []string{"docker", "rm", "--force", "--volumes", name}, []string{"docker", "network", "rm", name})
+	}}
+}
+
+// kind runs with its defaults. KIND_IMAGE is a file from `docker save`, since a new
+// lab has no image and cannot pull one. KIND_CONFIG may name a cluster file.
+func kind(ctx context.Context) (contender, error) {
+	loaded, err := execute(ctx, nil, "docker", "load", "--quiet", "--input", os.Getenv("KIND_IMAGE"))
+	if err != nil {
+		return contender{}, err
+	}
+	create := []string{"kind", "create", "cluster", "--config=" + os.Getenv("KIND_CONFIG"), "--image=" + loaded[strings.LastIndex(loaded, " ")+1:]}
+	remove := []string{"kind", "delete", "cluster"}
+	return contender{
+		name: "kind", container: "kind-control-plane",
+		create: func(ctx context.Context) error { return inTurn(ctx, create) },
+		remove: func(ctx context.Context) error { return inTurn(ctx, remove) },
+	}, inTurn(ctx, create, remove)
+}
