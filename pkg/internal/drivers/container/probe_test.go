@@ -1,0 +1,34 @@
+package container
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/reason"
+)
+
+func TestDescribeHost(t *testing.T) {
+	const local = "unix:///var/run/docker.sock"
+	for _, c := range []struct{ info, endpoint, want string }{
+		{`{"Architecture":"x86_64","NCPU":4,"MemTotal":2147483648}`, local, fmt.Sprint(driver.Host{Arch: "amd64", CPUs: 4, MemoryMiB: 2048, Routable: runtime.GOOS == "linux"})},
+		{`{"Architecture":"aarch64","OperatingSystem":"Docker Desktop"}`, "tcp://localhost:2375", fmt.Sprint(driver.Host{Arch: "arm64"})},
+		{`{"Architecture":"x86_64","SecurityOptions":["name=rootless"]}`, local, fmt.Sprint(driver.Host{Arch: "amd64", UserNamespace: true})},
+		{`{"Architecture":"x86_64"}`, "ssh://me@build.example:22", fmt.Sprint(driver.Host{Arch: "amd64", Remote: "build.example"})},
+		{`{"host":{"arch":"arm64","cpus":2,"serviceIsRemote":true}}`, "", fmt.Sprint(driver.Host{Arch: "arm64", CPUs: 2})},
+		{`{"Architecture":"s390x"}`, local, string(reason.DriverUnknown)},
+		{`{"Architecture":"x86_64","OSType":"windows"}`, local, string(reason.DriverUnknown)},
+		{`{"ServerErrors":["Cannot connect to the Docker daemon"]}`, local, string(reason.ProviderStopped)},
+		{`{"ServerErrors":["Got permission denied while trying to connect to the Docker daemon socket"]}`, local, string(reason.ProviderPermission)},
+	} {
+		host, err := New(Docker(), nil).describeHost(c.info, c.endpoint)
+		got := fmt.Sprint(host)
+		if err != nil {
+			got = string(reason.Of(err).ID)
+		}
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", c.info, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package kubeadm
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"devk/pkg/internal/profile"
+)
+
+func TestUsersTextStaysText(t *testing.T) {
+	const awkward = "a: b\"' #c {{.Name}} --- [\\"
+	cluster := Cluster{Kubernetes: profile.DefaultSpec().Kubernetes, Name: "1234", Node: profile.Node{Name: "1234", IP: netip.MustParseAddr("10.0.0.2")}}
+	cluster.ExtraOptions = []profile.ExtraOption{
+		{Component: profile.Scheduler, Key: "leader-elect", Value: awkward},
+		{Component: profile.KubeProxy, Key: "conntrack.maxPerCore", Value: "5"},
+	}
+	config, err := cluster.Config()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var parsed struct {
+		ClusterName string
+		Scheduler   struct{ ExtraArgs []argument }
+		Conntrack   struct{ MaxPerCore int }
+	}
+	for document := range strings.SplitSeq(config, "\n---\n") {
+		if err := yaml.Unmarshal([]byte(document), &parsed); err != nil {
+			t.Fatal(err)
+		}
+	}
+	elect := slices.DeleteFunc(parsed.Scheduler.ExtraArgs, func(a argument) bool { return a.Name != "leader-elect" })
+	if !slices.Equal(elect, []argument{{"leader-elect", awkward}}) || parsed.Conntrack.MaxPerCore != 5 || !strings.Contains(config, `clusterName: "1234"`) {
+		t.Errorf("got %+v from:\n%s", parsed, config)
+	}
+}
