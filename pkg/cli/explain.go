@@ -35,9 +35,6 @@ func (a *app) explainCommand() *cobra.Command {
 		}
 		info := all[i]
 		outcome := a.text("Exit code: {code}", "code", strconv.Itoa(info.ExitCode))
-		if info.ExitCode == 0 {
-			outcome = a.text("This is only a warning.")
-		}
 		return printResult(a, info, strings.Join([]string{ids[i], a.text(info.Meaning), a.text("Fix: {fix}", "fix", a.text(info.Fix)), outcome, ""}, "\n"))
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), cobra.FixedCompletions(ids, cobra.ShellCompDirectiveNoFileComp)

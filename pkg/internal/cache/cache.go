@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"devk/pkg/internal/event"
 	"devk/pkg/internal/files"
@@ -148,6 +149,13 @@ func (c *Cache) InScratch(work func(dir string) error) error {
 	parent := filepath.Join(c.Dir, "tmp")
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return fmt.Errorf("making a scratch folder: %w", err)
+	}
+	// No work takes a day, so a folder that old was left by a process that was killed.
+	leftovers, _ := os.ReadDir(parent)
+	for _, leftover := range leftovers {
+		if info, err := leftover.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.RemoveAll(filepath.Join(parent, leftover.Name()))
+		}
 	}
 	dir, err := os.MkdirTemp(parent, "")
 	if err != nil {

@@ -24,14 +24,25 @@ func Lock(ctx context.Context, path, what string, report event.Reporter) (unlock
 	lock := flock.New(path)
 	held, err := lock.TryLock()
 	if err == nil && !held {
-		holder, _ := os.ReadFile(path)
-		report.Info("Waiting for devk process {pid}, which is working on {what}", "pid", string(holder), "what", what)
+		report.Info("Waiting for devk process {pid}, which is working on {what}", "pid", Holder(path), "what", what)
 		_, err = lock.TryLockContext(ctx, lockPoll)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("locking %s: %w", what, err)
 	}
-	// Only a courtesy to those who wait, and Windows refuses it.
+	// The note is only a courtesy to those who come next, and Windows refuses it.
 	_ = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())), 0o600)
-	return func() { _ = lock.Unlock() }, nil
+	return func() {
+		if ctx.Err() == nil {
+			_ = os.Truncate(path, 0)
+		}
+		_ = lock.Unlock()
+	}, nil
+}
+
+// Holder returns the ID of the process that holds the lock, or that was
+// interrupted or killed while it did. It is empty after a clean release.
+func Holder(path string) string {
+	note, _ := os.ReadFile(path)
+	return string(note)
 }

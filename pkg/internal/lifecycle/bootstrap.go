@@ -33,13 +33,18 @@ func (s *start) configure(ctx context.Context, runner driver.Runner) (err error)
 	if s.keys, err = pki.Ensure(s.Dir(), node.Name, node.IP, time.Now()); err != nil {
 		return err
 	}
+	if !s.Driver.Traits().SharesKernel {
+		if err := provision.SetClock(ctx, runner, time.Now()); err != nil {
+			return reason.Provision.Wrap(err, "Could not set the clock of {name}", "name", node.Name)
+		}
+	}
 	cluster := s.kubeadm()
 	controlPlane, err := cluster.ControlPlane()
 	if err != nil {
 		return err
 	}
 	changes := append(s.extraChanges(),
-		provision.Proxy(s.nodeProxy()), provision.Trust(s.trusted), provision.PodNetwork(cluster.PodCIDR, cluster.NodePodCIDR()), controlPlane)
+		provision.Proxy(s.proxy), provision.Trust(s.trusted), s.logins, provision.PodNetwork(cluster.PodCIDR, cluster.NodePodCIDR()), controlPlane)
 	applied, err := provision.Apply(ctx, runner, resumeScript+ready.MarkStart+"\n"+kubeadm.StartKubelet, changes...)
 	s.Env.Log.Debug("configured the node", "changes", applied)
 	return reason.Bootstrap.Wrap(err, "Could not set up Kubernetes on {name}", "name", node.Name)

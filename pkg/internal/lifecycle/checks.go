@@ -13,41 +13,40 @@ import (
 	"devk/pkg/internal/reason"
 )
 
-// nodeProxy is the proxy settings of this start, as a node should have them.
-func (c *Cluster) nodeProxy() proxy.Settings {
-	p := c.Profile
-	return c.Env.Proxy.ForNode([]string{".svc", "." + p.Kubernetes.DNSDomain}, p.Network, p.Kubernetes.PodCIDR, p.Kubernetes.ServiceCIDR)
+func (c *Cluster) checkLimits(ctx context.Context, runner driver.Runner) *reason.Error {
+	if !c.Driver.Traits().SharesKernel {
+		return nil
+	}
+	return ready.CheckLimits(ctx, runner)
 }
 
-// checkNode looks for what will not stop the cluster but will trouble its user.
-func (c *Cluster) checkNode(ctx context.Context, runner driver.Runner) (problems []*reason.Error) {
-	if c.Driver.Traits().SharesKernel {
-		if problem := ready.CheckLimits(ctx, runner); problem != nil {
-			problems = append(problems, problem)
-		}
-	}
-	problem := netcheck.Registry(ctx, runner, netcheck.NewTarget(cmp.Or(c.Profile.Kubernetes.ImageRepository, kit.Registry), c.nodeProxy()))
-	if problem == nil {
-		return problems
-	}
-	if https := c.Env.Proxy.HTTPS; https.OnLoopback() {
-		problem.WithFix("{name} is on this computer's loopback, which the node cannot reach. Make the proxy listen on {gateway} too, set {name} to that, and start again.",
+func (c *Cluster) registryTarget(node proxy.Settings) netcheck.Target {
+	return netcheck.NewTarget(cmp.Or(c.Profile.Kubernetes.ImageRepository, kit.Registry), node)
+}
+
+func (c *Cluster) checkRegistry(ctx context.Context, runner driver.Runner, node proxy.Settings) *reason.Error {
+	problem := netcheck.Registry(ctx, runner, c.registryTarget(node))
+	if https := c.Env.Proxy.HTTPS; problem != nil && https.OnLoopback() && node.HTTPS.Value == "" {
+		return problem.WithFix("{name} is on this computer's loopback, which the node cannot reach. Make the proxy listen on {gateway} too, set {name} to that, and start again.",
 			"name", https.Name, "gateway", c.Profile.Network.Addr().Next().String())
 	}
-	return append(problems, problem)
+	return problem
 }
 
-// checkBeside runs checkNode until finish is called, so that it never holds a start up.
-func (c *Cluster) checkBeside(ctx context.Context, runner driver.Runner) (finish func()) {
+// checkBeside looks for what will not stop the cluster but will trouble its user.
+// It looks only until finish is called, so that it never holds a start up.
+func (c *Cluster) checkBeside(ctx context.Context, runner driver.Runner, node proxy.Settings) (finish func()) {
 	checkCtx, cancel := context.WithCancel(ctx)
 	var problems []*reason.Error
 	var check sync.WaitGroup
-	check.Go(func() { problems = c.checkNode(checkCtx, runner) })
+	check.Go(func() {
+		problems = []*reason.Error{c.checkLimits(checkCtx, runner), c.checkRegistry(checkCtx, runner, node)}
+	})
 	return func() {
 		cancel()
 		check.Wait()
 		for _, problem := range problems {
-			if ctx.Err() == nil {
+			if problem != nil && ctx.Err() == nil {
 				c.Env.Report.Warn(problem)
 			}
 		}

@@ -46,7 +46,7 @@ func (e Env) Delete(ctx context.Context, name string) error {
 		entry, kubeconfigs := kubeconfig.Entry{Name: name, Owner: e.Profiles.Owner()}, e.Kubeconfigs
 		if cluster != nil {
 			entry, kubeconfigs = cluster.contextEntry(), slices.Concat(kubeconfigs, cluster.Profile.Kubeconfigs)
-			err = cluster.Driver.RemoveCluster(ctx, cluster.identity())
+			err = cluster.removeMachines(ctx)
 			if reason.ProviderMissing.Is(err) {
 				e.Report.Warn(reason.Of(err).WithFix("If you install it again, run devk delete again too."))
 				err = nil
@@ -66,6 +66,18 @@ func (e Env) Delete(ctx context.Context, name string) error {
 		}
 		return e.Profiles.Remove(name)
 	})
+}
+
+func (c *Cluster) removeMachines(ctx context.Context) error {
+	earlier := c.Profile.Unfinished
+	c.declare(profile.Deleting)
+	err := c.Driver.RemoveCluster(ctx, c.identity())
+	if reason.ProviderStopped.Is(err) || reason.ProviderPermission.Is(err) {
+		// Nothing was removed, and the user may yet think better of it.
+		c.Profile.Unfinished = earlier
+		return errors.Join(err, c.save())
+	}
+	return err
 }
 
 // onEveryDriver runs work on all drivers at once, and forgives those that cannot be used here.

@@ -14,6 +14,7 @@ import (
 	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/profile"
+	"devk/pkg/internal/provision"
 	"devk/pkg/internal/reason"
 )
 
@@ -54,6 +55,9 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 		draft.Kit = ""
 	}
 	if err := s.checkHost(ctx); err != nil {
+		return nil, err
+	}
+	if s.logins, err = provision.RegistryLogins(ctx, draft.RegistryLogins); err != nil {
 		return nil, err
 	}
 	if _, err := s.kubeadm().Config(); err != nil {

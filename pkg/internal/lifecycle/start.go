@@ -9,6 +9,8 @@ import (
 	"devk/pkg/internal/netcheck"
 	"devk/pkg/internal/pki"
 	"devk/pkg/internal/profile"
+	"devk/pkg/internal/provision"
+	"devk/pkg/internal/proxy"
 	"devk/pkg/internal/ready"
 )
 
@@ -42,6 +44,9 @@ type start struct {
 	status  driver.Status
 	trusted string
 	keys    pki.Bundle
+	// proxy and logins are what the node pulls images with.
+	proxy  proxy.Settings
+	logins provision.Change
 }
 
 // Start makes the cluster match the request. Every step looks before it acts, so
@@ -57,6 +62,11 @@ func (e Env) Start(ctx context.Context, name string, request StartRequest) (*Clu
 	}
 	defer unlock()
 
+	if !request.DryRun && !request.DownloadOnly {
+		if err := e.finishInterrupted(ctx, name); err != nil {
+			return nil, err
+		}
+	}
 	var s *start
 	if err := e.Report.Span("plan", func() (err error) {
 		s, err = e.plan(ctx, name, request)
@@ -98,6 +108,10 @@ func (s *start) converge(ctx context.Context) error {
 	}
 	node := s.Profile.Nodes[0]
 	netcheck.Proxy(s.Env.Proxy, node.IP, report)
+	var err error
+	if s.proxy, err = s.nodeProxy(ctx, s.host); err != nil {
+		return err
+	}
 
 	return s.connected(ctx, s.Machine(node), func(runner driver.Runner) error {
 		version := s.Profile.Kubernetes.Version
@@ -106,7 +120,7 @@ func (s *start) converge(ctx context.Context) error {
 		}); err != nil {
 			return s.blameExit(ctx, err)
 		}
-		finishChecks := s.checkBeside(ctx, runner)
+		finishChecks := s.checkBeside(ctx, runner, s.proxy)
 		defer finishChecks()
 		return report.Step("wait", msg.New("Waiting until the cluster is usable"), func() error { return s.finish(ctx, runner) })
 	})

@@ -26,7 +26,7 @@ func parseKitSource(text string) (kit.Source, error) {
 }
 
 func parseRepository(text string) (string, error) {
-	repository := strings.TrimRight(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(text), "https://"), "http://"), "/")
+	repository := trimRegistryURL(text)
 	if repository == "" || repository == "auto" || repository == kit.Registry {
 		return "", nil
 	}
@@ -37,6 +37,19 @@ func parseRepository(text string) (string, error) {
 			WithFix("Pass one such as mirror.example:5000/k8s, and log in to it with: docker login")
 	}
 	return strings.TrimSuffix(parsed.Name(), "/pause"), nil
+}
+
+func parseRegistryHost(text string) (string, error) {
+	host := trimRegistryURL(text)
+	if _, err := name.NewRegistry(host, name.StrictValidation); err != nil || strings.Contains(host, "@") {
+		return "", reason.Usage.New("--registry-login is not a registry's host").
+			WithFix("Pass one such as registry.example:5000, and log in to it with: docker login")
+	}
+	return host, nil
+}
+
+func trimRegistryURL(text string) string {
+	return strings.TrimRight(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(text), "https://"), "http://"), "/")
 }
 
 func parseMirror(text string) (string, error) {

@@ -33,7 +33,20 @@ type Profile struct {
 	Kubeconfigs []string `json:"Kubeconfigs,omitempty"`
 	// Bootstrapped is set once kubeadm has finished.
 	Bootstrapped bool `json:"Bootstrapped"`
+	// Relayed is set while the driver may be relaying a proxy on the host's loopback.
+	Relayed bool `json:"Relayed,omitempty"`
+	// Unfinished is a command that has begun. If it was killed, the next start completes it first.
+	Unfinished Intent `json:"Unfinished,omitempty"`
 }
+
+// Intent is a command whose half-done work a start could mistake for a running cluster.
+type Intent string
+
+// The intents.
+const (
+	Stopping Intent = "stop"
+	Deleting Intent = "delete"
+)
 
 // Node is one machine of the cluster.
 type Node struct {

@@ -63,6 +63,8 @@ func Settings() []Setting {
 			one(func(s *Spec) *kit.Source { return &s.KitSource }, parseKitSource)},
 		{"image-repository", "", "Mirror of registry.k8s.io to fetch Kubernetes' images from",
 			one(func(s *Spec) *string { return &s.Kubernetes.ImageRepository }, parseRepository)},
+		{"registry-login", "", "Registries that pods may pull from with your Docker login, which is copied to the node at each start",
+			many(func(s *Spec) *[]string { return &s.RegistryLogins }, parseRegistryHost)},
 		{"binary-mirror", "", "Mirror of https://dl.k8s.io/release to fetch Kubernetes' programs from",
 			one(func(s *Spec) *string { return &s.BinaryMirror }, parseMirror)},
 		{"ca-cert", "", "PEM file of a CA that downloads and nodes should trust; may be repeated", applyCACerts},

@@ -33,6 +33,8 @@ type Spec struct {
 	BinaryMirror string     `json:"BinaryMirror,omitempty"`
 	// CACerts is PEM, so that the files it came from need not stay.
 	CACerts string `json:"CACerts,omitempty"`
+	// RegistryLogins are registries. Their passwords are looked up at each start, and never saved.
+	RegistryLogins []string `json:"RegistryLogins,omitempty"`
 
 	Subnet        netip.Prefix  `json:"Subnet,omitzero"`
 	StaticIP      netip.Addr    `json:"StaticIP,omitzero"`

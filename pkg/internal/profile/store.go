@@ -12,13 +12,19 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"devk/pkg/internal/event"
 	"devk/pkg/internal/files"
 	"devk/pkg/internal/reason"
 )
 
-const maxConfigBytes = 4 << 20
+const (
+	maxConfigBytes = 4 << 20
+	// An engine carries out the last request of a command that was killed. This
+	// lets it finish before the next command looks at what exists.
+	settleTime = 1500 * time.Millisecond
+)
 
 // Store is the profiles under one DEVK_HOME.
 type Store struct {
@@ -40,7 +46,18 @@ func (s Store) Owner() string {
 
 // Lock keeps other commands from changing the profile.
 func (s Store) Lock(ctx context.Context, name string, report event.Reporter) (unlock func(), err error) {
-	return files.Lock(ctx, filepath.Join(s.Home, "locks", name), name, report)
+	path := filepath.Join(s.Home, "locks", name)
+	unfinished := files.Holder(path) != ""
+	if unlock, err = files.Lock(ctx, path, name, report); err != nil || !unfinished {
+		return unlock, err
+	}
+	select {
+	case <-time.After(settleTime):
+		return unlock, nil
+	case <-ctx.Done():
+		unlock()
+		return nil, context.Cause(ctx)
+	}
 }
 
 // Load fails with reason.NotFound if there is no such profile.

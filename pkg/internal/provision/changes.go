@@ -1,11 +1,14 @@
 package provision
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"strings"
 
+	"devk/pkg/driver"
 	"devk/pkg/internal/proxy"
+	"devk/pkg/internal/shell"
 )
 
 // Proxy gives containerd the proxy settings, or takes them away.
@@ -64,4 +67,14 @@ table ip devk-pods {
 		Files:  []File{{Path: "/etc/cni/net.d/10-devk.conflist", Data: config}, {Path: "/etc/devk/pods.nft", Data: rules}},
 		Script: "nft -f /etc/devk/pods.nft",
 	}
+}
+
+// CurrentProxy reads back the settings that Proxy last gave a node.
+func CurrentProxy(ctx context.Context, runner driver.Runner) (proxy.Settings, error) {
+	output, err := shell.Output(ctx, runner, "set -a; . /etc/devk/proxy.env; env")
+	return proxy.FromEnv(func(name string) string {
+		_, rest, _ := strings.Cut("\n"+output, "\n"+name+"=")
+		value, _, _ := strings.Cut(rest, "\n")
+		return value
+	}), err
 }

@@ -2,6 +2,8 @@
 package proxy
 
 import (
+	"cmp"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -97,6 +99,33 @@ func (v Variable) Redacted() string {
 		return scheme + "xxxxx" + v.Value[at:]
 	}
 	return scheme + user + ":xxxxx" + v.Value[at:]
+}
+
+// Loopbacks lists the host:port of each proxy that is on the host's loopback.
+func (s Settings) Loopbacks() []string {
+	var addresses []string
+	for _, v := range []Variable{s.HTTP, s.HTTPS} {
+		if v.OnLoopback() && !slices.Contains(addresses, v.address()) {
+			addresses = append(addresses, v.address())
+		}
+	}
+	return addresses
+}
+
+func (v Variable) address() string {
+	parsed := v.URL()
+	return net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), map[string]string{"https": "443", "socks5": "1080"}[parsed.Scheme], "80"))
+}
+
+// Via returns the settings with some of Loopbacks replaced by other addresses.
+func (s Settings) Via(relays map[string]string) Settings {
+	for _, v := range []*Variable{&s.HTTP, &s.HTTPS} {
+		if parsed := v.URL(); parsed != nil && relays[v.address()] != "" {
+			parsed.Host = relays[v.address()]
+			v.Value = parsed.String()
+		}
+	}
+	return s
 }
 
 // ForNode returns the settings that a node should have: no proxy that it cannot

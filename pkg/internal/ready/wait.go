@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
 	"time"
 
-	"golang.org/x/net/dns/dnsmessage"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
@@ -74,20 +71,11 @@ func (c Cluster) await(ctx context.Context, condition Condition) error {
 }
 
 func (c Cluster) awaitSystem(ctx context.Context) error {
-	name, err := dnsmessage.NewName("kubernetes.default.svc." + c.Kubernetes.DNSDomain + ".")
+	script, err := c.resolver(100 * time.Millisecond)
 	if err != nil {
-		return fmt.Errorf("building a DNS query: %w", err)
+		return err
 	}
-	question := dnsmessage.Message{Questions: []dnsmessage.Question{{Name: name, Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET}}}
-	query, err := question.Pack()
-	if err != nil {
-		return fmt.Errorf("building a DNS query: %w", err)
-	}
-	script := shell.Vars(
-		"dns", c.Kubernetes.DNSAddress().String(), "query", base64.StdEncoding.EncodeToString(query),
-		"patience", strconv.FormatFloat(c.Host.Stretch(100*time.Millisecond).Seconds(), 'f', 2, 64),
-		"scheduler", c.healthAddress(profile.Scheduler, "10259"), "controllers", c.healthAddress(profile.ControllerManager, "10257"),
-	) + systemScript
+	script += shell.Vars("scheduler", c.healthAddress(profile.Scheduler, "10259"), "controllers", c.healthAddress(profile.ControllerManager, "10257")) + systemScript
 	return kube.Retry(ctx, func() error {
 		_, err := shell.Output(ctx, c.Runner, script)
 		return err

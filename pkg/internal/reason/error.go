@@ -88,4 +88,4 @@ func Of(err error) *Error {
 }
 
 // ExitCode is the status that devk exits with on this failure.
-func (e *Error) ExitCode() int { return max(1, e.ID.Info().ExitCode) }
+func (e *Error) ExitCode() int { return e.ID.Info().ExitCode }

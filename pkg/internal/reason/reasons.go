@@ -42,6 +42,10 @@ const (
 	NodeProxy          ID = "IF_NODE_PROXY"
 	NodeProxyAuth      ID = "IF_NODE_PROXY_AUTH"
 	NodeCertificate    ID = "IF_NODE_CERTIFICATE"
+	APIUnreachable     ID = "IF_API_UNREACHABLE"
+	ServiceUnreachable ID = "IF_POD_TO_SERVICE"
+	NoLogin            ID = "HOST_REGISTRY_LOGIN"
+	BadBundle          ID = "HOST_BUNDLE_INVALID"
 	NotFound           ID = "GUEST_NOT_FOUND"
 	NotRunning         ID = "GUEST_NOT_RUNNING"
 	DriverMismatch     ID = "GUEST_DRIVER_MISMATCH"
@@ -58,7 +62,7 @@ const (
 type Info struct {
 	ID ID
 	// ExitCode follows minikube: the tens give the area and the units the kind.
-	// It is zero for a reason that only ever warns.
+	// A reason that start only warns of has one too, for doctor.
 	ExitCode int
 	Meaning  msg.Template
 	Fix      msg.Template
@@ -84,7 +88,7 @@ func general() []Info {
 		{TooLittleMemory, 23, "The node needs more memory than it was given, or than the host has.", "Pass another --memory, or give the engine more."},
 		{DiskFull, 26, "A disk has too little free space. Files that devk had written before are whole.", "Free some space, then run the command again."},
 		{TooFewCPUs, 29, "More CPUs were asked for than the host has.", "Pass a smaller --cpus, or --cpus=max."},
-		{HostLimit, 0, "A kernel limit that nodes share with the host is too low for Kubernetes.", "Raise the limit with sysctl."},
+		{HostLimit, 20, "A kernel limit that nodes share with the host is too low for Kubernetes.", "Raise the limit with sysctl."},
 		{HostPermission, 37, "devk may not read or write one of its files.", "Fix the file's owner and mode, or set DEVK_HOME to a folder of your own."},
 		{ProfileDamaged, 38, "The profile's config.json cannot be read.", "Restore the file from a backup, or remove the cluster with: devk delete"},
 		{ProfileTooNew, 36, "The profile was written by a newer devk. It was left untouched.", "Upgrade devk."},
@@ -105,12 +109,16 @@ func general() []Info {
 		{PortTaken, 71, "A host port that the cluster should publish is not free.", "Stop what listens there, or choose another port."},
 		{SubnetTaken, 71, "The cluster's subnet overlaps a route or network that exists already.", "Choose another with --subnet."},
 		{SSHUnreachable, 72, "The node's SSH port does not answer.", "Disconnect any VPN that captures the node's subnet, and let the firewall pass the port. --force skips this check."},
-		{ProxyCoversNode, 0, "A proxy is set, and NO_PROXY does not exempt the node, so requests for it would go to the proxy.", "Add the node's IP to NO_PROXY."},
-		{NodeDNS, 0, "The node cannot look up names, so it cannot pull images. The cluster itself works.", "If you are offline, there is nothing to do. Otherwise check the DNS servers of the host and the engine."},
-		{NodeRoute, 0, "The node can look up the registry but cannot connect to it, so it cannot pull images.", "Check the firewall and VPN. If this network needs a proxy, set HTTPS_PROXY and start again."},
-		{NodeProxy, 0, "The proxy cannot be reached from the node, or would not pass its request on.", "Check HTTPS_PROXY, and that the proxy accepts clients from the node's subnet."},
-		{NodeProxyAuth, 0, "The proxy wants a user name and password, or refused those it was given.", "Set HTTPS_PROXY=http://USER:PASSWORD@HOST:PORT, with special characters percent-encoded, and start again."},
-		{NodeCertificate, 0, "The node does not trust the registry's certificate. A proxy may be inspecting TLS.", "Pass your organisation's CA certificate with --ca-cert."},
+		{ProxyCoversNode, 78, "A proxy is set, and NO_PROXY does not exempt the node, so requests for it would go to the proxy.", "Add the node's IP to NO_PROXY."},
+		{NodeDNS, 75, "The node cannot look up names, so it cannot pull images. The cluster itself works.", "If you are offline, there is nothing to do. Otherwise check the DNS servers of the host and the engine."},
+		{NodeRoute, 79, "The node can look up the registry but cannot connect to it, so it cannot pull images.", "Check the firewall and VPN. If this network needs a proxy, set HTTPS_PROXY and start again."},
+		{NodeProxy, 70, "The proxy cannot be reached from the node, or would not pass its request on.", "Check HTTPS_PROXY, and that the proxy accepts clients from the node's subnet."},
+		{NodeProxyAuth, 77, "The proxy wants a user name and password, or refused those it was given.", "Set HTTPS_PROXY=http://USER:PASSWORD@HOST:PORT, with special characters percent-encoded, and start again."},
+		{NodeCertificate, 78, "The node does not trust the registry's certificate. A proxy may be inspecting TLS.", "Pass your organisation's CA certificate with --ca-cert."},
+		{APIUnreachable, 79, "The node runs, but its API server does not answer this computer.", "Run devk start, which repairs it or says what crashes. If that hangs, look for a VPN or firewall that captures the address."},
+		{ServiceUnreachable, 70, "A pod cannot reach a Service, so kube-proxy or CoreDNS is not doing its job.", "Run devk start, then look at the pods with: devk kubectl -- get pods -n kube-system"},
+		{NoLogin, 37, "Docker's config and credential helpers have no login for a registry.", "Log in with: docker login"},
+		{BadBundle, 38, "The file is not a whole, undamaged bundle. Nothing of it was installed.", "Copy it again, or make a new one with: devk bundle save"},
 		{NotFound, 85, "There is no such profile, node or machine.", "Create it with: devk start"},
 		{NotRunning, 83, "The cluster exists but is not running.", "Start it with: devk start"},
 		{DriverMismatch, 81, "The profile was created with another driver. It was left untouched.", "Leave out --driver, choose another name with -p, or delete the cluster first."},

@@ -4,7 +4,8 @@ command -v dockerd >/dev/null || packages+=(docker.io)
 
 start_engines() {
 	export DOCKER_HOST=unix://$LAB/docker.sock DOCKER_CONFIG=$LAB/docker-config
-	echo '{}' >"$LAB/daemon.json"
+	mkdir "$DOCKER_CONFIG"
+	echo '{}' | tee "$DOCKER_CONFIG/config.json" >"$LAB/daemon.json"
 	# Tests restart the engine with this.
 	cat >"$LAB/bin/lab-dockerd" <<-SCRIPT
 		#!/bin/sh

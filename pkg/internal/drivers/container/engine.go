@@ -28,8 +28,10 @@ type Engine struct {
 	volumeOptions string
 	mtuOption     string
 	hasContexts   bool
-	startFix      msg.Template
-	accessFix     msg.Template
+	// hostName leads to the host's loopback from an engine that runs in a desktop VM.
+	hostName  string
+	startFix  msg.Template
+	accessFix msg.Template
 }
 
 // Docker describes the Docker engine.
@@ -38,6 +40,7 @@ func Docker() Engine {
 		Program:     "docker",
 		mtuOption:   "com.docker.network.driver.mtu",
 		hasContexts: true,
+		hostName:    "host.docker.internal",
 		startFix:    "Start Docker Desktop, or run: sudo systemctl start docker. If it is running, check DOCKER_HOST and: docker context show",
 		accessFix:   "Run: sudo usermod -aG docker $USER, then log in again.",
 	}
@@ -52,6 +55,7 @@ func Podman() Engine {
 		removeFlags:   []string{"--time=0"},
 		volumeOptions: ":suid,exec,dev",
 		mtuOption:     "mtu",
+		hostName:      "host.containers.internal",
 		startFix:      "Run: podman machine start. On Linux, put right what this reports: podman info",
 		accessFix:     "Put right what this reports: podman info",
 	}
@@ -132,6 +136,7 @@ func isAbsent(err error) bool {
 // inspected has the fields that devk reads, of any kind of object in either engine.
 type inspected struct {
 	Labels map[string]string
+	Image  string
 	Config struct{ Labels map[string]string }
 	State  struct{ Status string }
 

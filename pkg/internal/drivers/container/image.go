@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"devk/deploy"
 	"devk/pkg/driver"
+	"devk/pkg/internal/files"
 	"devk/pkg/internal/hostcmd"
 )
 
@@ -64,15 +67,17 @@ func (d *Driver) BuildImage(ctx context.Context, kit driver.Kit) error {
 	if err != nil {
 		return err
 	}
-	// The name is the same after a crash, and differs between caches that share the engine.
-	builder := fmt.Sprintf("devk-builder-%.4x", sha256.Sum256([]byte(d.store.Dir+kit.ID())))
-	base := nodeRepository + ":" + builder
-	cleanUp := func() {
-		_ = d.remove(context.WithoutCancel(ctx), "container", builder)
-		_ = d.remove(context.WithoutCancel(ctx), "image", base)
+	builder, base, lock := d.builder()
+	unlock, err := files.Lock(ctx, lock, builder, d.store.Report)
+	if err != nil {
+		return err
 	}
-	cleanUp()
-	defer cleanUp()
+	defer unlock()
+	if err := d.removeBuilder(ctx); err != nil {
+		return err
+	}
+	// After an interruption, the next start or delete does this.
+	defer func() { _ = d.removeBuilder(ctx) }()
 
 	if err := d.feed(ctx, func(out io.Writer) error { return kit.WriteRoot(out, overlay) }, "import", "-", base); err != nil {
 		return err
@@ -83,7 +88,7 @@ func (d *Driver) BuildImage(ctx context.Context, kit driver.Kit) error {
 	if err != nil && privileged {
 		return err
 	}
-	if err := d.remove(ctx, "container", builder); err != nil && !says(err, "already in progress") {
+	if err := d.remove(ctx, "container", builder); err != nil {
 		return err
 	}
 	bake := slices.Concat(run, privilegeFlags(privileged), []string{"--interactive", "--env=PATH=" + nodePath, base, scripts + "container-bake"})
@@ -91,6 +96,35 @@ func (d *Driver) BuildImage(ctx context.Context, kit driver.Kit) error {
 		return err
 	}
 	return d.run(ctx, "commit", "--change=LABEL "+privilegedLabel+"="+strconv.FormatBool(privileged), builder, imageName(kit))
+}
+
+// builder names what a build works with. The names are the same after a crash,
+// and differ between caches that share the engine.
+func (d *Driver) builder() (container, image, lock string) {
+	container = fmt.Sprintf("devk-builder-%.4x", sha256.Sum256([]byte(d.store.Dir)))
+	return container, nodeRepository + ":" + container, filepath.Join(d.store.Dir, "locks", d.engine.Program+"-builder")
+}
+
+func (d *Driver) removeBuilder(ctx context.Context) error {
+	container, image, _ := d.builder()
+	return errors.Join(d.remove(ctx, "container", container), d.remove(ctx, "image", image))
+}
+
+func (d *Driver) removeAbandonedBuilder(ctx context.Context) error {
+	container, _, lock := d.builder()
+	if files.Holder(lock) == "" {
+		return nil
+	}
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	unlock, err := files.Lock(brief, lock, container, nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil // The build is alive.
+	} else if err != nil {
+		return err
+	}
+	defer unlock()
+	return d.removeBuilder(ctx)
 }
 
 func (d *Driver) feed(ctx context.Context, input func(io.Writer) error, args ...string) error {

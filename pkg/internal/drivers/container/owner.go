@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
@@ -45,6 +47,7 @@ func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) erro
 		return err
 	}
 	var group errgroup.Group
+	group.Go(func() error { return d.removeAbandonedBuilder(ctx) })
 	group.Go(func() error { return removeAll("volume") })
 	group.Go(func() error { return removeAll("network") })
 	return group.Wait()
@@ -55,8 +58,15 @@ func (d *Driver) remove(ctx context.Context, kind, name string) error {
 	if kind == "container" {
 		args = slices.Concat(args, []string{"--force"}, d.engine.removeFlags)
 	}
-	if err := d.run(ctx, append(args, name)...); !isAbsent(err) {
-		return err
-	}
-	return nil
+	return backoff.Retry(func() error {
+		err := d.run(ctx, append(args, name)...)
+		switch {
+		case isAbsent(err):
+			return nil
+		case says(err, "already in progress"): // An earlier command asked for the same.
+			return err
+		default:
+			return backoff.Permanent(err)
+		}
+	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(time.Minute)), ctx))
 }

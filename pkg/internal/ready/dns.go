@@ -1,0 +1,49 @@
+package ready
+
+import (
+	"context"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/shell"
+)
+
+//go:embed dns.sh
+var dnsScript string
+
+// The check borrows the network of a pod that is there, since it may have no image to run.
+const fromPodScript = `pod=$(ip netns list | sed -n '1s/ .*//p')
+[ -n "$pod" ] || { echo "no pod is running" >&2; exit 1; }
+export dns query patience
+export -f resolves
+nsenter --net="/run/netns/$pod" bash -c resolves 2>/dev/null || { echo "no answer from CoreDNS at $dns" >&2; exit 1; }
+nsenter --net="/run/netns/$pod" curl --silent --show-error --insecure --max-time 5 --output /dev/null "https://$api/livez"`
+
+// resolver defines the shell function "resolves", which asks the cluster's DNS for a Service once.
+func (c Cluster) resolver(patience time.Duration) (string, error) {
+	name, err := dnsmessage.NewName("kubernetes.default.svc." + c.Kubernetes.DNSDomain + ".")
+	var query []byte
+	if err == nil {
+		query, err = (&dnsmessage.Message{Questions: []dnsmessage.Question{{Name: name, Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET}}}).Pack()
+	}
+	if err != nil {
+		return "", fmt.Errorf("building a DNS query: %w", err)
+	}
+	return shell.Vars("dns", c.Kubernetes.DNSAddress().String(), "query", base64.StdEncoding.EncodeToString(query),
+		"patience", strconv.FormatFloat(c.Host.Stretch(patience).Seconds(), 'f', 2, 64)) + dnsScript, nil
+}
+
+// CheckFromPod resolves the API server's Service and connects to it, as a pod would.
+func (c Cluster) CheckFromPod(ctx context.Context) error {
+	script, err := c.resolver(2 * time.Second)
+	if err == nil {
+		_, err = shell.Output(ctx, c.Runner, script+shell.Vars("api", c.Kubernetes.ServiceCIDR.Addr().Next().String())+fromPodScript)
+	}
+	return reason.ServiceUnreachable.Wrap(err, "A pod cannot reach the Service kubernetes.default")
+}
