@@ -53,6 +53,12 @@ type Driver interface {
 	Console(ctx context.Context, machine Machine, out io.Writer) error
 }
 
+// Fetcher is a Driver whose BuildImage needs more from the network than the kit.
+type Fetcher interface {
+	// Fetch puts that into the cache. It works whether or not Probe passes.
+	Fetch(ctx context.Context, kit Kit) error
+}
+
 // Traits are the differences between drivers that other code may act on.
 type Traits struct {
 	// SharesKernel is true for containers: CPUs and memory are limits that can

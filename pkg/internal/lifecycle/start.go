@@ -78,12 +78,20 @@ func (e Env) Start(ctx context.Context, name string, request StartRequest) (*Clu
 		return s.Cluster, nil
 	}
 	if request.DownloadOnly {
-		if _, err := s.Kit(ctx); err != nil {
+		if err := s.download(ctx); err != nil {
 			return nil, err
 		}
 		return s.Cluster, s.prepareExtras(ctx)
 	}
 	return s.Cluster, s.converge(ctx)
+}
+
+func (s *start) download(ctx context.Context) error {
+	kit, err := s.Kit(ctx)
+	if fetcher, ok := s.Driver.(driver.Fetcher); ok && err == nil && s.Profile.Driver != "" {
+		return fetcher.Fetch(ctx, kit)
+	}
+	return err
 }
 
 func (s *start) converge(ctx context.Context) error {
