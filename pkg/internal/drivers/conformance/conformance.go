@@ -1,0 +1,106 @@
+// Package conformance is the test suite that every driver passes.
+package conformance
+
+import (
+	"context"
+	"net/netip"
+	"testing"
+	"time"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/hostnet"
+)
+
+const (
+	stepTimeout = 3 * time.Minute
+	memoryMiB   = 1536
+	// publishedPort is published at a host port of the suite's choosing.
+	publishedPort = 30080
+	apiPort       = 8443
+)
+
+// suite takes one machine through its life.
+type suite struct {
+	driver  driver.Driver
+	kit     driver.Kit
+	host    driver.Host
+	machine driver.Machine
+	runner  driver.Runner
+}
+
+// Run checks the driver with a real machine, whose files go in dir. Each call
+// that changes something is made twice, since all must be safe to repeat.
+func Run(t *testing.T, d driver.Driver, kit driver.Kit, dir string) {
+	host, err := d.Probe(t.Context())
+	if err != nil {
+		t.Fatalf("Probe: %v", err)
+	}
+	cluster := driver.Cluster{Name: "conformance", Owner: "0123456789abcdef", Dir: dir}
+	s := &suite{driver: d, kit: kit, host: host, machine: driver.Machine{
+		Cluster: cluster, Name: cluster.Name, CPUs: min(2, host.CPUs), MemoryMiB: memoryMiB,
+		APIPort: apiPort, ListenAddress: hostnet.Loopback(),
+		Ports: []driver.Port{{HostIP: hostnet.Loopback(), HostPort: freePort(t), NodePort: publishedPort, Protocol: "tcp"}},
+	}}
+	t.Cleanup(func() {
+		s.disconnect()
+		if err := d.RemoveCluster(context.Background(), cluster); err != nil {
+			t.Errorf("cleaning up: %v", err)
+		}
+	})
+
+	for _, step := range []struct {
+		name string
+		run  func(context.Context, *testing.T)
+	}{
+		{"nothing there", s.nothingThere}, {"image", s.image}, {"network", s.network}, {"create", s.create}, {"start", s.start},
+		{"identity", s.identity}, {"run", s.run}, {"copy", s.copy}, {"ports", s.ports}, {"another owner", s.anotherOwner},
+		{"stop", s.stop}, {"start again", s.startAgain}, {"kill", s.kill}, {"remove", s.remove}, {"remove cluster", s.removeCluster},
+	} {
+		if !t.Run(step.name, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), host.Stretch(stepTimeout))
+			defer cancel()
+			step.run(ctx, t)
+		}) {
+			return
+		}
+	}
+}
+
+func twice(t *testing.T, what string, call func() error) {
+	t.Helper()
+	for _, turn := range []string{"first", "second"} {
+		if err := call(); err != nil {
+			t.Fatalf("%s, the %s time: %v", what, turn, err)
+		}
+	}
+}
+
+func (s *suite) wantState(ctx context.Context, t *testing.T, want driver.State) driver.Status {
+	t.Helper()
+	status, err := s.driver.Inspect(ctx, s.machine)
+	if err != nil || status.State != want {
+		t.Fatalf("Inspect = %s, %v; want %s", status.State, err, want)
+	}
+	return status
+}
+
+func (s *suite) connect(ctx context.Context, t *testing.T) {
+	t.Helper()
+	s.disconnect()
+	runner, err := s.driver.Connect(ctx, s.machine)
+	if err != nil {
+		t.Fatalf("Connect: %v", err)
+	}
+	s.runner = runner
+}
+
+func (s *suite) disconnect() {
+	if s.runner != nil {
+		_ = s.runner.Close()
+		s.runner = nil
+	}
+}
+
+func (s *suite) candidates() []netip.Prefix {
+	return hostnet.FreeSubnets(s.driver.Traits().FirstSubnet, hostnet.Taken())
+}

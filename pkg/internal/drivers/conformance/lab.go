@@ -1,0 +1,42 @@
+package conformance
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/cache"
+	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/kit"
+)
+
+// Lab returns the cache of the test lab, which is sealed, and its kit.
+func Lab(t testing.TB) (*cache.Cache, driver.Kit) {
+	if os.Getenv("LAB") == "" {
+		t.Fatal("this test starts machines, so it runs only in test/integration/lab")
+	}
+	store := &cache.Cache{Dir: os.Getenv("DEVK_CACHE"), Log: slog.New(slog.DiscardHandler)}
+	cached, ok := kit.Cached(store, kit.Releases()[0].Version, runtime.GOARCH, kit.Auto)
+	if !ok {
+		t.Fatalf("the cache %q has no kit", store.Dir)
+	}
+	return store, cached
+}
+
+// Accelerator is the value of --accel that works on this computer.
+func Accelerator() string {
+	if _, err := os.Stat("/dev/kvm"); err != nil || hypervisor.CheckCPU() != nil {
+		return "tcg"
+	}
+	return "auto"
+}
+
+// AwkwardDir is a profile's folder whose path is too long for a socket, and has
+// what a careless command line or XML document would trip over.
+func AwkwardDir(t testing.TB) string {
+	return filepath.Join(t.TempDir(), "né, 'a=b' <&>", strings.Repeat("long", 30))
+}

@@ -1,0 +1,7 @@
+//go:build integration && slow
+
+package conformance
+
+import "testing"
+
+func TestQEMU(t *testing.T) { conform(t, "qemu") }

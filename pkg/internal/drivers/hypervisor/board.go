@@ -1,0 +1,13 @@
+package hypervisor
+
+// Board is the hardware of a machine, in QEMU's names.
+type Board struct{ Arch, Machine, EmulatedCPU string }
+
+// BoardOf returns the board for amd64 or arm64.
+func BoardOf(arch string) Board {
+	if arch == "arm64" {
+		return Board{"aarch64", "virt", "cortex-a72"}
+	}
+	// x86-64-v2, which many images need, and no more to emulate than that.
+	return Board{"x86_64", "q35", "Nehalem"}
+}

@@ -1,0 +1,69 @@
+package qemu
+
+import (
+	"fmt"
+	"runtime"
+	"strconv"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/vmimage"
+)
+
+// QEMU runs in a machine's folder and is given only these names, so no path can
+// be mistaken for an option or be too long for a socket.
+const (
+	kernelFile    = "vmlinuz"
+	initramfsFile = "initramfs"
+	baseFile      = "base.qcow2"
+	diskFile      = "disk.qcow2"
+	socketFile    = "qmp.sock"
+)
+
+func extraDiskFile(index int) string { return fmt.Sprintf("extra%d.qcow2", index+1) }
+
+func program(arch string) string { return "qemu-system-" + hypervisor.BoardOf(arch).Arch }
+
+func (d Driver) accelerator() string {
+	switch {
+	case d.Emulate:
+		return "tcg"
+	case runtime.GOOS == "darwin":
+		return "hvf"
+	}
+	return "kvm"
+}
+
+// bootArgs are those that machines and the builder share.
+func (d Driver) bootArgs(arch string, cpus, memoryMiB int) []string {
+	board, cpu := hypervisor.BoardOf(arch), "host"
+	if d.Emulate {
+		cpu = board.EmulatedCPU
+	}
+	return []string{
+		program(arch), "-nodefaults", "-no-user-config", "-display", "none",
+		"-machine", board.Machine, "-accel", d.accelerator(), "-cpu", cpu,
+		"-smp", strconv.Itoa(cpus), "-m", strconv.Itoa(memoryMiB),
+		"-kernel", kernelFile, "-initrd", initramfsFile, "-append", vmimage.CommandLine(arch, d.Emulate),
+		"-serial", "file:" + hypervisor.ConsoleFile,
+	}
+}
+
+func diskArgs(file, options string) []string {
+	return []string{"-drive", "if=none,id=" + file + ",file=" + file + "," + options, "-device", "virtio-blk-pci,drive=" + file}
+}
+
+func (d Driver) machineArgs(machine driver.Machine, saved record) []string {
+	args := append(d.bootArgs(saved.Arch, machine.CPUs, machine.MemoryMiB),
+		"-name", processName(machine.Cluster, machine.Name),
+		"-uuid", hypervisor.MachineUUID(machine.Cluster, machine.Name).String(),
+		"-qmp", "unix:"+socketFile+",server=on,wait=off", "-daemonize",
+		"-netdev", hypervisor.UserNetwork("nat", machine.Subnet, machine.IP, saved.Ports),
+		"-device", "virtio-net-pci,netdev=nat,romfile=,mac="+hypervisor.MAC(machine, 0).String(),
+		"-device", "virtio-rng-pci")
+	args = append(args, diskArgs(diskFile, "format=qcow2,discard=unmap")...)
+	for i := range saved.ExtraDisks {
+		args = append(args, diskArgs(extraDiskFile(i), "format=qcow2,discard=unmap")...)
+	}
+	return args
+}

@@ -1,0 +1,112 @@
+package virtualbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/vmimage"
+)
+
+const (
+	controller = "disks"
+	bootFile   = "boot.vdi"
+)
+
+// registered lists all of VirtualBox's machines.
+func (d Driver) registered(ctx context.Context) (map[uuid.UUID]string, error) {
+	output, err := d.manage(ctx, "list", "vms")
+	return parseMachines(output), err
+}
+
+// describe returns nothing for a machine that is not registered.
+func (d Driver) describe(ctx context.Context, id uuid.UUID) (info, error) {
+	machines, err := d.registered(ctx)
+	if name, ok := machines[id]; err != nil || !ok || name == inaccessible {
+		return nil, err
+	}
+	output, err := d.manage(ctx, "showvminfo", id.String(), "--machinereadable")
+	return parseInfo(output), err
+}
+
+// register makes a machine in dir that boots from the first of its disks. It has
+// only devices that Debian's cloud kernel has drivers for, and no network yet.
+func (d Driver) register(ctx context.Context, id uuid.UUID, name, dir string, disks []string) error {
+	vm := id.String()
+	commands := [][]string{
+		{"createvm", "--name", name, "--uuid", vm, "--ostype", "Debian_64", "--basefolder", dir, "--register"},
+		{
+			"modifyvm", vm, "--firmware", "efi", "--ioapic", "on", "--rtc-use-utc", "on", "--audio-enabled", "off", "--nic1", "none",
+			"--uart1", "0x3F8", "4", "--uart-mode1", "file", filepath.Join(dir, hypervisor.ConsoleFile),
+		},
+		{"storagectl", vm, "--name", controller, "--add", "virtio-scsi", "--portcount", strconv.Itoa(len(disks)), "--bootable", "on"},
+	}
+	for port, disk := range disks {
+		commands = append(commands, []string{
+			"storageattach", vm, "--storagectl", controller, "--port", strconv.Itoa(port), "--device", "0", "--type", "hdd", "--medium", disk,
+		})
+	}
+	return d.manageAll(ctx, commands...)
+}
+
+// unregister powers the machine off and makes VirtualBox forget it. It never
+// passes --delete: the base disk must stay, so devk removes files itself.
+func (d Driver) unregister(ctx context.Context, id uuid.UUID) error {
+	machines, err := d.registered(ctx)
+	if _, ok := machines[id]; err != nil || !ok {
+		return err
+	}
+	if err := d.powerOff(ctx, id); err != nil {
+		return err
+	}
+	_, err = d.manage(ctx, "unregistervm", id.String())
+	return err
+}
+
+// forgetDisks drops the disks in dir from VirtualBox's registry, which would
+// otherwise refuse new ones at their paths.
+func (d Driver) forgetDisks(ctx context.Context, dir string) error {
+	entries, _ := os.ReadDir(dir)
+	var err error
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".vdi") {
+			_, closeErr := d.manage(ctx, "closemedium", "disk", filepath.Join(dir, entry.Name()))
+			err = errors.Join(err, closeErr)
+		}
+	}
+	return err
+}
+
+func (d Driver) removeFiles(ctx context.Context, dir string) error {
+	// That fails for a disk that is half written or has lost its parent, which is not registered either.
+	_ = d.forgetDisks(ctx, dir)
+	if err := os.RemoveAll(dir); err != nil {
+		return fmt.Errorf("removing the machine's files: %w", err)
+	}
+	return nil
+}
+
+// convert turns a raw disk into one of VirtualBox's, and removes it.
+func (d Driver) convert(ctx context.Context, raw, disk string) error {
+	_, err := d.manage(ctx, "convertfromraw", raw, disk, "--format", "VDI")
+	return errors.Join(err, os.Remove(raw))
+}
+
+func (d Driver) createBootDisk(ctx context.Context, dir string, image *vmimage.Image, initramfs []byte) (string, error) {
+	raw, disk := filepath.Join(dir, "boot.raw"), filepath.Join(dir, bootFile)
+	if err := image.WriteBootDisk(raw, initramfs, vmimage.CommandLine(image.Arch(), d.Emulate)); err != nil {
+		return "", err
+	}
+	return disk, d.convert(ctx, raw, disk)
+}
+
+func createDisk(path string, sizeMiB int) []string {
+	return []string{"createmedium", "disk", "--filename", path, "--size", strconv.Itoa(sizeMiB), "--format", "VDI"}
+}

@@ -1,0 +1,196 @@
+package virtualbox
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/vmimage"
+)
+
+// The links of a machine.
+const (
+	natLink = iota
+	hostOnlyLink
+)
+
+// completeKey is set last, so a machine that has it is whole.
+const completeKey = "devk/complete"
+
+func idOf(machine driver.Machine) uuid.UUID {
+	return hypervisor.MachineUUID(machine.Cluster, machine.Name)
+}
+
+// Validate implements driver.Driver.
+func (d Driver) Validate(ctx context.Context, machine driver.Machine) error {
+	if err := d.Settings.Validate(ctx, machine, machine.Cluster.Dir); err != nil {
+		return err
+	}
+	machines, err := d.registered(ctx)
+	if err != nil {
+		return err
+	}
+	for id, name := range machines {
+		if name == machine.Name && id != idOf(machine) {
+			return reason.NameTaken.New("VirtualBox has a machine named {name} that this devk did not create", "name", name)
+		}
+	}
+	return hypervisor.CheckPorts(ctx, machine.Ports)
+}
+
+// Create implements driver.Driver.
+func (d Driver) Create(ctx context.Context, machine driver.Machine, kit driver.Kit) error {
+	if status, err := d.Inspect(ctx, machine); err != nil || status.State != driver.Missing {
+		return err
+	}
+	image, err := d.BuiltImage(kit, d.shelf().Has)
+	if err != nil {
+		return err
+	}
+	if err := d.Remove(ctx, machine); err != nil {
+		return err
+	}
+	identity, err := d.NewIdentity(machine,
+		vmimage.Link{MAC: hypervisor.MAC(machine, natLink), Uplink: true},
+		vmimage.Link{MAC: hypervisor.MAC(machine, hostOnlyLink), Address: netip.PrefixFrom(machine.IP, machine.Subnet.Bits())})
+	if err != nil {
+		return err
+	}
+	initramfs, err := image.Initramfs(vmimage.VirtioSCSI, identity)
+	if err != nil {
+		return err
+	}
+	boot, err := d.createBootDisk(ctx, hypervisor.Dir(machine), image, initramfs)
+	if err != nil {
+		return err
+	}
+	if err := d.shelf().Use(image.ID, machine); err != nil {
+		return err
+	}
+	return d.assemble(ctx, machine, boot, filepath.Join(d.shelf().Path(image.ID), baseFile))
+}
+
+func (d Driver) assemble(ctx context.Context, machine driver.Machine, boot, base string) error {
+	dir, vm := hypervisor.Dir(machine), idOf(machine).String()
+	disks := []string{boot, filepath.Join(dir, "disk.vdi")}
+	commands := [][]string{{"createmedium", "disk", "--filename", disks[1], "--diffparent", base, "--format", "VDI"}}
+	for i := range d.ExtraDisks {
+		extra := filepath.Join(dir, fmt.Sprintf("extra%d.vdi", i+1))
+		disks, commands = append(disks, extra), append(commands, createDisk(extra, d.DiskMiB))
+	}
+	if err := d.manageAll(ctx, commands...); err != nil {
+		return err
+	}
+	if err := d.register(ctx, idOf(machine), machine.Name, dir, disks); err != nil {
+		return err
+	}
+	mac := func(link int) string { return hex.EncodeToString(hypervisor.MAC(machine, link)) }
+	return d.manageAll(ctx, []string{
+		// The host's resolver also knows the names that a VPN or /etc/hosts adds.
+		"modifyvm", vm, "--nic1", "nat", "--nic-type1", "virtio", "--mac-address1", mac(natLink), "--nat-dns-host-resolver1", "on",
+		"--nic2", "null", "--nic-type2", "virtio", "--mac-address2", mac(hostOnlyLink),
+	}, []string{"setextradata", vm, completeKey, "yes"})
+}
+
+// Inspect implements driver.Driver.
+func (d Driver) Inspect(ctx context.Context, machine driver.Machine) (driver.Status, error) {
+	described, err := d.describe(ctx, idOf(machine))
+	status := driver.Status{State: described.state()}
+	switch status.State {
+	case driver.Stopped:
+		var complete string
+		if complete, err = d.manage(ctx, "getextradata", idOf(machine).String(), completeKey); complete != "Value: yes" {
+			status.State = driver.Missing
+		}
+	case driver.Running:
+		status.APIAddress = netip.AddrPortFrom(machine.IP, machine.APIPort).String()
+		status.SSH = hypervisor.Access(machine, netip.AddrPortFrom(machine.IP, hypervisor.SSHPort).String())
+	}
+	return status, err
+}
+
+// Start implements driver.Driver.
+func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
+	vm := idOf(machine).String()
+	described, err := d.describe(ctx, idOf(machine))
+	start := []string{"startvm", vm, "--type", "headless"}
+	switch state := described.state(); {
+	case err != nil || state == driver.Running:
+		return err
+	case state == driver.Missing:
+		return hypervisor.NotRunning(machine, state)
+	case state == driver.Paused:
+		return d.manageAll(ctx, []string{"controlvm", vm, "resume"})
+	case described.saved():
+		// Its settings cannot change until it has been shut down.
+		return d.manageAll(ctx, start)
+	}
+
+	own, err := d.ensureNetwork(ctx, machine.Cluster, []netip.Prefix{machine.Subnet})
+	if err != nil {
+		return err
+	}
+	rules, before := described.rules()
+	ports, err := hypervisor.AssignPorts(ctx, machine.Ports, before)
+	if err != nil {
+		return err
+	}
+	d.AnnouncePorts(machine.Ports, ports)
+	modify := slices.Concat([]string{"modifyvm", vm, "--cpus", strconv.Itoa(machine.CPUs), "--memory", strconv.Itoa(machine.MemoryMiB)}, d.attachment(own))
+	for _, rule := range rules {
+		modify = append(modify, "--nat-pf1", "delete", rule)
+	}
+	for i, port := range ports {
+		// Rules are listed in the order of their names.
+		modify = append(modify, "--nat-pf1", fmt.Sprintf("port%04d,%s,%s,%d,,%d", i, port.Protocol, port.HostIP, port.HostPort, port.NodePort))
+	}
+	return d.manageAll(ctx, modify, start)
+}
+
+// Stop implements driver.Driver.
+func (d Driver) Stop(ctx context.Context, machine driver.Machine) error {
+	return d.ShutDown(ctx, d, machine, func(ctx context.Context) error {
+		action := "acpipowerbutton"
+		if described, _ := d.describe(ctx, idOf(machine)); described.state() == driver.Paused {
+			action = "resume"
+		}
+		return d.manageAll(ctx, []string{"controlvm", idOf(machine).String(), action})
+	})
+}
+
+// Kill implements driver.Driver.
+func (d Driver) Kill(ctx context.Context, machine driver.Machine) error {
+	return d.powerOff(ctx, idOf(machine))
+}
+
+func (d Driver) powerOff(ctx context.Context, id uuid.UUID) error {
+	described, err := d.describe(ctx, id)
+	if state := described.state(); err != nil || state == driver.Stopped || state == driver.Missing {
+		return err
+	}
+	_, err = d.manage(ctx, "controlvm", id.String(), "poweroff")
+	if err != nil {
+		// It may have gone off by itself in between.
+		if described, _ := d.describe(ctx, id); described.state() == driver.Stopped {
+			err = nil
+		}
+	}
+	return err
+}
+
+// Remove implements driver.Driver.
+func (d Driver) Remove(ctx context.Context, machine driver.Machine) error {
+	if err := d.unregister(ctx, idOf(machine)); err != nil {
+		return err
+	}
+	return d.removeFiles(ctx, hypervisor.Dir(machine))
+}

@@ -1,0 +1,95 @@
+// Package virtualbox runs machines through VBoxManage 7. Each has a NAT for the
+// way out, and a host-only network on which it has its address.
+package virtualbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/netip"
+	"runtime"
+	"strings"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/reason"
+)
+
+const (
+	oldestVersion = 7
+	// Machines boot through firmware here, and take that much longer to answer.
+	firmwareSlowdown = 3
+)
+
+// Driver implements driver.Driver.
+type Driver struct {
+	hypervisor.Settings
+	// system is a GOOS. Host-only networks differ on each.
+	system string
+	// rangesFile lists the addresses that host-only networks may have.
+	rangesFile string
+}
+
+// New returns the driver for this computer.
+func New(settings hypervisor.Settings) Driver {
+	return Driver{Settings: settings, system: runtime.GOOS, rangesFile: "/etc/vbox/networks.conf"}
+}
+
+// Traits implements driver.Driver.
+func (Driver) Traits() driver.Traits {
+	return driver.Traits{FirstSubnet: netip.MustParsePrefix("192.168.59.0/24")}
+}
+
+// Probe implements driver.Driver.
+func (d Driver) Probe(ctx context.Context) (driver.Host, error) {
+	version, err := d.manage(ctx, "--version")
+	switch {
+	case err != nil:
+		return driver.Host{}, err
+	case runtime.GOARCH != "amd64":
+		return driver.Host{}, reason.DriverUnknown.New("The virtualbox driver runs only on amd64").WithFix("Use --driver=qemu or --driver=docker.")
+	case strings.Contains(version, "vboxdrv"):
+		// On Linux a wrapper script warns of that before the version.
+		return driver.Host{}, reason.ProviderStopped.New("VirtualBox's kernel module is not loaded").WithFix("Run: sudo /sbin/vboxconfig")
+	case majorVersion(version) < oldestVersion:
+		return driver.Host{}, reason.ProviderMissing.New("VirtualBox {version} is too old", "version", version).WithFix("Install VirtualBox 7 or later.")
+	}
+	info, err := d.manage(ctx, "list", "hostinfo")
+	if err != nil {
+		return driver.Host{}, err
+	}
+	if strings.Contains(info, "Processor supports HW virtualization: no") {
+		return driver.Host{}, reason.NoAcceleration.New("VirtualBox finds neither VT-x nor AMD-V").
+			WithFix("Turn on VT-x or AMD-V in the firmware, or use --driver=docker.")
+	}
+	host, err := d.Host(ctx)
+	host.Routable, host.Slowdown = true, max(host.Slowdown, firmwareSlowdown)
+	return host, err
+}
+
+// RemoveCluster implements driver.Driver.
+func (d Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) error {
+	machines, err := d.registered(ctx)
+	for id, name := range machines {
+		if hypervisor.OwnsMachine(cluster, id) {
+			err = errors.Join(err, d.unregister(ctx, id))
+			if name != inaccessible && err == nil {
+				err = d.removeFiles(ctx, hypervisor.Dir(driver.Machine{Cluster: cluster, Name: name}))
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return d.removeNetwork(ctx, cluster)
+}
+
+// Connect implements driver.Driver.
+func (d Driver) Connect(ctx context.Context, machine driver.Machine) (driver.Runner, error) {
+	return d.Login(ctx, d, machine, nil)
+}
+
+// Console implements driver.Driver.
+func (Driver) Console(_ context.Context, machine driver.Machine, out io.Writer) error {
+	return hypervisor.CopyConsole(machine, out)
+}

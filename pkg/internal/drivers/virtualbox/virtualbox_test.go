@@ -1,0 +1,180 @@
+package virtualbox
+
+import (
+	"context"
+	"fmt"
+	"math/rand"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/quick"
+
+	"github.com/google/uuid"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/files"
+	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/reason"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantState(t *testing.T, d Driver, machine driver.Machine, want driver.State) {
+	t.Helper()
+	if status, err := d.Inspect(t.Context(), machine); err != nil || status.State != want {
+		t.Fatalf("Inspect = %s, %v; want %s", status.State, err, want)
+	}
+}
+
+func wantNothingLeft(t *testing.T, file standInFile) {
+	t.Helper()
+	if s := file.read(t); len(s.Machines)+len(s.Networks)+len(s.Extra)+len(s.Media) > 0 {
+		t.Errorf("left behind: %v %v %v %v", s.Machines, s.Networks, s.Extra, s.Media)
+	}
+}
+
+func newMachine(t *testing.T, d Driver, name string) driver.Machine {
+	cluster := driver.Cluster{Name: name, Owner: "owner", Dir: filepath.Join(t.TempDir(), "a, né")}
+	subnet, err := d.EnsureNetwork(t.Context(), cluster, hostnet.FreeSubnets(d.Traits().FirstSubnet, nil))
+	must(t, err)
+	return driver.Machine{
+		Cluster: cluster, Name: name, Subnet: subnet, IP: subnet.Addr().Next().Next(), CPUs: 1, MemoryMiB: 1024,
+		Ports: []driver.Port{{NodePort: 80}, {NodePort: 53, Protocol: "udp"}},
+	}
+}
+
+// create is Create from empty files in place of an image.
+func create(ctx context.Context, t *testing.T, d Driver, machine driver.Machine) error {
+	base, boot := filepath.Join(d.Store.Dir, baseFile), filepath.Join(hypervisor.Dir(machine), bootFile)
+	must(t, d.Remove(ctx, machine))
+	must(t, files.Write(base, nil, 0o600))
+	must(t, files.Write(boot, nil, 0o600))
+	return d.assemble(ctx, machine, boot, base)
+}
+
+func TestLifeCycle(t *testing.T) {
+	for _, system := range []string{"linux", "darwin"} {
+		t.Run(system, func(t *testing.T) {
+			ctx := t.Context()
+			d, file := useStandIn(t, system)
+			machine := newMachine(t, d, "one")
+			vm := idOf(machine).String()
+			must(t, create(ctx, t, d, machine))
+			wantState(t, d, machine, driver.Stopped)
+			must(t, d.Start(ctx, machine))
+			must(t, d.Start(ctx, machine))
+			wantState(t, d, machine, driver.Running)
+			rules := fmt.Sprint(file.read(t).Machines[vm].Rules)
+
+			file.change(t, func(s *standIn) { s.Machines[vm].State = "paused" })
+			wantState(t, d, machine, driver.Paused)
+			must(t, d.Start(ctx, machine))
+			must(t, d.Stop(ctx, machine))
+			wantState(t, d, machine, driver.Stopped)
+
+			// The user removes the network while the machine is off.
+			file.change(t, func(s *standIn) { clear(s.Networks) })
+			machine.MemoryMiB = 2048
+			must(t, d.Start(ctx, machine))
+			if got := file.read(t).Machines[vm]; got.Settings["--memory"] != "2048" || fmt.Sprint(got.Rules) != rules || len(got.Rules) != 2 || len(got.Disks) != 3 {
+				t.Errorf("after a restart the machine is %+v; its rules were %s", got, rules)
+			}
+
+			must(t, d.RemoveCluster(ctx, machine.Cluster))
+			must(t, d.RemoveCluster(ctx, machine.Cluster))
+			wantState(t, d, machine, driver.Missing)
+			if _, err := os.Stat(filepath.Join(d.Store.Dir, baseFile)); err != nil {
+				t.Errorf("the base disk went with the machine: %v", err)
+			}
+			must(t, d.forgetDisks(ctx, d.Store.Dir))
+			wantNothingLeft(t, file)
+		})
+	}
+}
+
+func TestAHalfMadeMachineCountsAsMissing(t *testing.T) {
+	for _, command := range []string{"createvm", "storageattach", "setextradata"} {
+		d, file := useStandIn(t, "linux")
+		machine := newMachine(t, d, "one")
+		file.change(t, func(s *standIn) { s.FailOn = command })
+		if err := create(t.Context(), t, d, machine); !reason.DriverFailed.Is(err) {
+			t.Fatalf("with %s failing: %v", command, err)
+		}
+		wantState(t, d, machine, driver.Missing)
+		must(t, create(t.Context(), t, d, machine))
+		wantState(t, d, machine, driver.Stopped)
+	}
+}
+
+func TestLeavesWhatIsNotItsOwn(t *testing.T) {
+	d, file := useStandIn(t, "linux")
+	machine := newMachine(t, d, "one")
+	file.change(t, func(s *standIn) {
+		s.Machines[uuid.NewString()] = &standInMachine{Name: "one", State: "running"}
+		s.Machines[idOf(machine).String()] = &standInMachine{Name: inaccessible, State: "poweroff"}
+		// The interface was removed, and its name given to another.
+		s.Networks["vboxnet0"] = netip.MustParsePrefix("192.168.62.1/24")
+	})
+	if err := d.Validate(t.Context(), machine); !reason.NameTaken.Is(err) {
+		t.Errorf("Validate = %v", err)
+	}
+	must(t, d.RemoveCluster(t.Context(), machine.Cluster))
+	if s := file.read(t); len(s.Machines) != 1 || s.Machines[idOf(machine).String()] != nil || len(s.Networks) != 1 {
+		t.Errorf("left are %v and %v", s.Machines, s.Networks)
+	}
+}
+
+func TestNetworksStayInsideTheAllowedRanges(t *testing.T) {
+	d, _ := useStandIn(t, "linux")
+	if one, two := newMachine(t, d, "one").Subnet, newMachine(t, d, "two").Subnet; one == two || !defaultRange().Overlaps(one) || !defaultRange().Overlaps(two) {
+		t.Errorf("two clusters have %s and %s", one, two)
+	}
+	cluster, wish := driver.Cluster{Name: "three"}, []netip.Prefix{netip.MustParsePrefix("10.199.7.0/24")}
+	if _, err := d.EnsureNetwork(t.Context(), cluster, wish); !reason.SubnetTaken.Is(err) {
+		t.Errorf("outside the range: %v", err)
+	}
+	must(t, files.Write(d.rangesFile, []byte("# 0.0.0.0/0\r\n  * 2001::/64 10.0.0.0/8\r\n"), 0o600))
+	if subnet, err := d.EnsureNetwork(t.Context(), cluster, wish); err != nil || subnet != wish[0] {
+		t.Errorf("inside a range of the user's: %s, %v", subnet, err)
+	}
+}
+
+func TestProbe(t *testing.T) {
+	d, file := useStandIn(t, "linux")
+	for version, want := range map[string]reason.ID{
+		"6.1.50r161033": reason.ProviderMissing,
+		"WARNING: The vboxdrv kernel module is not loaded.\n7.0.20r163906": reason.ProviderStopped,
+	} {
+		file.change(t, func(s *standIn) { s.Version = version })
+		if _, err := d.Probe(t.Context()); !want.Is(err) && !reason.DriverUnknown.Is(err) {
+			t.Errorf("%q: got %v, want %s", version, err, want)
+		}
+	}
+	t.Setenv("PATH", t.TempDir())
+	if err := d.RemoveCluster(t.Context(), driver.Cluster{}); !reason.ProviderMissing.Is(err) {
+		t.Errorf("without VBoxManage: %v", err)
+	}
+}
+
+func TestParsersReadBackWhatWasPrinted(t *testing.T) {
+	property := func(id uuid.UUID, name string, address [4]byte, bits uint8, noise string) bool {
+		name = strings.NewReplacer("\n", "", "\r", "").Replace(name) + `" {x}`
+		subnet := netip.PrefixFrom(netip.AddrFrom4(address), 8+8*int(bits%3))
+		mask := []string{"255.0.0.0", "255.255.0.0", "255.255.255.0"}[bits%3]
+		list := fmt.Sprintf("%s\r\nName:   Adapter #2\r\nIPAddress:  %s\r\nNetworkMask: %s\r\nIPV6Address: fe80::1\r\n", noise, subnet.Addr(), mask)
+		return parseMachines(fmt.Sprintf("%s\n\"%s\" {%s}\r\n", noise, name, id))[id] == name &&
+			parseNetworks(list)["Adapter #2"] == subnet.Masked() &&
+			slices.Contains(parseRanges(noise+"\n* "+subnet.String()), subnet) &&
+			parseInfo(noise+"\nVMState=\"aborted\"\r\n").state() == driver.Stopped
+	}
+	must(t, quick.Check(property, &quick.Config{Rand: rand.New(rand.NewSource(1))}))
+}
