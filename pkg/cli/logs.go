@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/files"
+	"devk/pkg/internal/lifecycle"
 	"devk/pkg/internal/reason"
 	"devk/pkg/internal/redact"
 )
@@ -26,18 +28,24 @@ func (a *app) logsCommand() *cobra.Command {
 			a.reporting = true
 			return cluster.FollowLogs(cmd.Context(), node, int(lines), a.stdout)
 		}
-		var logs strings.Builder
-		if err := cluster.Logs(cmd.Context(), node, int(lines), &logs); err != nil {
-			return err
-		}
-		if file != "" {
-			return files.Write(file, []byte(redact.Secrets(logs.String())), 0o600)
-		}
-		return a.print(redact.Secrets(logs.String()))
+		return a.writeLogs(cmd.Context(), cluster, node, int(lines), file)
 	})
 	cmd.Flags().Uint16VarP(&lines, "length", "n", 60, a.text("Lines to show of each log"))
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, a.text("Keep printing the node's journal as it grows"))
 	cmd.Flags().StringVar(&file, "file", "", a.text("Write to this file, to attach to a bug report"))
 	a.nodeFlag(cmd, &node, "")
 	return cmd
+}
+
+// writeLogs removes secrets from a node's logs, and writes them to a file or, with none, to standard output.
+func (a *app) writeLogs(ctx context.Context, cluster *lifecycle.Cluster, node string, lines int, file string) error {
+	var logs strings.Builder
+	if err := cluster.Logs(ctx, node, lines, &logs); err != nil {
+		return err
+	}
+	text := redact.Secrets(logs.String())
+	if file == "" {
+		return a.print(text)
+	}
+	return files.Write(file, []byte(text), 0o600)
 }

@@ -16,7 +16,8 @@ func engines() []string { return []string{"docker", "podman"} }
 func (u user) leftovers(engine string) string {
 	u.t.Helper()
 	const filter = "--filter=label=devk.cluster"
-	return u.run(engine, "container", "ls", "--all", "--quiet", filter) + u.run(engine, "volume", "ls", "--quiet", filter) + u.run(engine, "network", "ls", "--quiet", filter)
+	return strings.TrimSpace(u.run(engine, "container", "ls", "--all", "--quiet", filter) + " " +
+		u.run(engine, "volume", "ls", "--quiet", filter) + " " + u.run(engine, "network", "ls", "--quiet", filter))
 }
 
 func (u user) curl(url string) []string {

@@ -46,7 +46,7 @@ func newUser(t *testing.T) user {
 	u.env = []string{"DEVK_HOME=" + u.home, "KUBECONFIG=" + u.kubeconfig, "LC_ALL=C"}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(u.try("devk", "kubectl", "--", "get", "pods,events", "--all-namespaces", "--request-timeout=5s").stdout)
+			t.Log(u.try("devk", "kubectl", "--", "get", "pods", "--all-namespaces", "--request-timeout=5s").stdout)
 		}
 		u.devk("delete", "--all")
 	})

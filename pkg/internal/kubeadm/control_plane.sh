@@ -3,7 +3,11 @@
 if [ -e /var/lib/kubelet/config.yaml ]; then
 	systemctl stop kubelet
 	systemctl start containerd
-	crictl pods --quiet --label tier=control-plane | xargs -r crictl rmp --force >&2
+	# A container that the kubelet was just starting cannot be removed until it has started.
+	until complaint=$(crictl pods --quiet --label tier=control-plane | xargs -r crictl rmp --force 2>&1); do
+		((SECONDS < 120)) || { echo "$complaint" >&2; exit 1; }
+		sleep 0.2
+	done
 	rm -rf /var/lib/kubelet/config.yaml /var/lib/kubelet/pki/kubelet-client-*
 fi
 

@@ -3,7 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"sync"
+	"time"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/kit"
@@ -12,6 +12,9 @@ import (
 	"devk/pkg/internal/ready"
 	"devk/pkg/internal/reason"
 )
+
+// leastCheckTime lets the checks finish even on a cluster that was running already.
+const leastCheckTime = 700 * time.Millisecond
 
 func (c *Cluster) checkLimits(ctx context.Context, runner driver.Runner) *reason.Error {
 	if !c.Driver.Traits().SharesKernel {
@@ -34,17 +37,22 @@ func (c *Cluster) checkRegistry(ctx context.Context, runner driver.Runner, node 
 }
 
 // checkBeside looks for what will not stop the cluster but will trouble its user.
-// It looks only until finish is called, so that it never holds a start up.
+// It looks only until finish is called, so that a dead network does not hold a start up.
 func (c *Cluster) checkBeside(ctx context.Context, runner driver.Runner, node proxy.Settings) (finish func()) {
 	checkCtx, cancel := context.WithCancel(ctx)
 	var problems []*reason.Error
-	var check sync.WaitGroup
-	check.Go(func() {
+	done, least := make(chan struct{}), time.After(leastCheckTime)
+	go func() {
+		defer close(done)
 		problems = []*reason.Error{c.checkLimits(checkCtx, runner), c.checkRegistry(checkCtx, runner, node)}
-	})
+	}()
 	return func() {
+		select {
+		case <-done:
+		case <-least:
+		}
 		cancel()
-		check.Wait()
+		<-done
 		for _, problem := range problems {
 			if problem != nil && ctx.Err() == nil {
 				c.Env.Report.Warn(problem)

@@ -10,7 +10,7 @@ start_engines() {
 	cat >"$LAB/bin/lab-dockerd" <<-SCRIPT
 		#!/bin/sh
 		setsid -f dockerd --config-file $LAB/daemon.json --host $DOCKER_HOST --data-root $LAB/docker \
-			--exec-root $LAB/exec --pidfile $LAB/docker.pid --dns 127.0.0.1 \
+			--exec-root $LAB/exec --pidfile $LAB/docker.pid --dns $LAB_IP \
 			--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent ${LAB##*/} </dev/null >>$LAB/docker.log 2>&1
 	SCRIPT
 	chmod +x "$LAB/bin/lab-dockerd"

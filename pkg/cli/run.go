@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/reason"
+)
+
+// cleanUpTimeout bounds what is done after the command, when a signal no longer stops devk.
+const cleanUpTimeout = 3 * time.Minute
+
+const runLogLines = 500
+
+func (a *app) runCommand() *cobra.Command {
+	var flags startFlags
+	var logFile string
+	cmd := a.command("run [flags] -- COMMAND...", "Run a command against a throwaway cluster", func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return reason.Usage.New("There is no command to run").WithFix("Write it as in: devk run -- make e2e")
+		}
+		if _, err := exec.LookPath(args[0]); err != nil {
+			return reason.Usage.New("{command} cannot be run", "command", args[0]).Because(err).WithFix("Check the path.")
+		}
+		if !cmd.Flags().Changed("profile") {
+			a.profile = "run-" + strings.ToLower(rand.Text()[:8])
+		}
+		if _, err := a.cluster(); err == nil {
+			return reason.NameTaken.New("The cluster {name} exists, and run would delete it", "name", a.profile)
+		} else if !reason.NotFound.Is(err) {
+			return err
+		}
+		return a.runAgainstCluster(cmd.Context(), &flags, args, logFile)
+	})
+	cmd.Long = a.text("Starts a new cluster, runs the command with KUBECONFIG and DEVK_PROFILE set for it, deletes the cluster whatever happens, and exits as the command did.")
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.Flags().SetInterspersed(false)
+	a.addStartFlags(cmd, &flags)
+	cmd.Flags().StringVar(&logFile, "log-file", "devk-logs.txt", a.text("Where to save the cluster's logs if the start or the command fails"))
+	return cmd
+}
+
+func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []string, logFile string) error {
+	private, err := os.MkdirTemp("", "devk-run-")
+	if err != nil {
+		return fmt.Errorf("making a folder for the kubeconfig: %w", err)
+	}
+	defer func() { _ = os.RemoveAll(private) }()
+	a.env.Kubeconfigs = kubeconfig.Files{filepath.Join(private, "kubeconfig")}
+
+	failure := a.start(ctx, flags)
+	if failure == nil {
+		failure = a.runAttached(ctx, args, []string{"KUBECONFIG=" + a.env.Kubeconfigs[0], "DEVK_PROFILE=" + a.profile})
+	}
+
+	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	defer cancel()
+	cluster, err := a.cluster()
+	if reason.NotFound.Is(err) {
+		return failure
+	}
+	// After a signal there may be only seconds left, and deleting matters more.
+	if err == nil && failure != nil && ctx.Err() == nil {
+		if err := a.writeLogs(after, cluster, "", runLogLines, logFile); err != nil {
+			a.env.Report.Warn(reason.Of(err))
+		} else {
+			a.env.Report.Info("The cluster's logs are in {path}", "path", logFile)
+		}
+	}
+	if err := a.env.Delete(after, a.profile); failure == nil {
+		return err
+	} else if err != nil {
+		a.env.Report.Warn(reason.Of(err))
+	}
+	return failure
+}

@@ -1,0 +1,32 @@
+//go:build integration
+
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+func TestRun(t *testing.T) {
+	u := newUser(t).with("DEVK_DRIVER=docker")
+	dir := t.TempDir()
+	logs, marker := filepath.Join(dir, "logs"), filepath.Join(dir, "marker")
+	got := u.try("devk", "run", "--log-file", logs, "--", "sh", "-c", "devk kubectl -- get nodes -o name && exit 42")
+	wantEqual(t, "the exit code", got.code, 42)
+	wantIn(t, got.stdout, "node/run-")
+	wantIn(t, readFile(t, logs), "==> kubelet <==")
+
+	run := u.background("devk", "run", "--wait=none", "--", "sh", "-c", `echo begun >"$0"; exec sleep 600`, marker)
+	u.eventually("begun", "cat", marker)
+	must(0, run.Process.Signal(syscall.SIGTERM))(t)
+	_ = run.Wait()
+	wantEqual(t, "the exit code after SIGTERM", run.ProcessState.ExitCode(), 143)
+
+	wantEqual(t, "left in the engine", u.leftovers("docker"), "")
+	u.refused([]string{"profile", "list"}, 14)
+	if _, err := os.Stat(u.kubeconfig); !os.IsNotExist(err) {
+		t.Errorf("the user's kubeconfig was written: %v", err)
+	}
+}
