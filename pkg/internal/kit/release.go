@@ -89,5 +89,5 @@ func cniPlugins() map[string]string {
 
 // SystemPackages lists the Debian packages of every node.
 func SystemPackages() []string {
-	return []string{"systemd", "iptables", "nftables", "conntrack", "iproute2", "ca-certificates", "curl", "procps", "sudo"}
+	return []string{"systemd", "iptables", "nftables", "conntrack", "iproute2", "ca-certificates", "curl", "procps", "sudo", "sshfs"}
 }

@@ -10,7 +10,7 @@ prepare_upstream() {
 	rm -rf "$work"
 	mkdir -p "$work"/{debs,lists}
 	mmdebstrap --quiet --variant=minbase --aptopt='Acquire::Check-Valid-Until "false"' \
-		--customize-hook="$apt -qq install --download-only systemd iptables nftables conntrack iproute2 ca-certificates curl procps sudo" \
+		--customize-hook="$apt -qq install --download-only systemd iptables nftables conntrack iproute2 ca-certificates curl procps sudo sshfs" \
 		--customize-hook='rm -rf "$1"/var/cache/apt/archives/partial "$1"/var/lib/apt/lists/partial' \
 		--customize-hook="sync-out /var/cache/apt/archives '$work/debs'" \
 		--customize-hook="sync-out /var/lib/apt/lists '$work/lists'" \
