@@ -25,6 +25,15 @@ type Machine struct {
 	// ListenAddress is where the API server is published, if it has to be.
 	ListenAddress netip.Addr
 	Ports         []Port
+	// Mounts are given only to drivers whose machines share the kernel.
+	Mounts []Mount
+}
+
+// Mount shows a folder of this computer in a machine. Both paths are absolute.
+type Mount struct {
+	Host     string `json:"Host"`
+	Node     string `json:"Node"`
+	ReadOnly bool   `json:"ReadOnly,omitempty"`
 }
 
 // Port publishes a machine's port on the host.

@@ -1,0 +1,81 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: traefik
+  labels: {pod-security.kubernetes.io/enforce: privileged}
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  name: traefik
+  annotations: {ingressclass.kubernetes.io/is-default-class: "true"}
+spec: {controller: traefik.io/ingress-controller}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: traefik, namespace: traefik}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "devk:ingress"}
+rules:
+  - {apiGroups: [""], resources: [nodes, secrets, services], verbs: [get, list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingressclasses, ingresses], verbs: [get, list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "devk:ingress"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "devk:ingress"}
+subjects: [{kind: ServiceAccount, name: traefik, namespace: traefik}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: traefik, namespace: traefik}
+spec:
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app: traefik}
+  template:
+    metadata:
+      labels: {app: traefik}
+    spec:
+      serviceAccountName: traefik
+      nodeSelector: {kubernetes.io/hostname: "{{.Node}}"}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 1
+      securityContext: {runAsUser: 65534}
+      containers:
+        - name: traefik
+          image: "{{index .Images 0}}"
+          command:
+            - traefik
+            - --global.checknewversion=false
+            - --entrypoints.web.address=:8000
+            - --entrypoints.websecure.address=:8443
+            - --entrypoints.websecure.http.tls=true
+            - --entrypoints.traefik.address=:8080
+            - --ping
+            - --providers.providersthrottleduration=100ms
+            - --providers.kubernetesingress.ingressendpoint.ip={{.NodeIP}}
+          # With a hostIP, these leave ports 80 and 443 of LoadBalancer addresses alone.
+          ports:
+            - {containerPort: 8000, hostPort: 80, hostIP: "{{.NodeIP}}"}
+            - {containerPort: 8443, hostPort: 443, hostIP: "{{.NodeIP}}"}
+---
+# This one is for `devk tunnel`.
+apiVersion: v1
+kind: Service
+metadata: {name: traefik, namespace: traefik}
+spec:
+  type: LoadBalancer
+  selector: {app: traefik}
+  ports: [{name: http, port: 80, targetPort: 8000}, {name: https, port: 443, targetPort: 8443}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: traefik-health, namespace: traefik}
+spec:
+  selector: {app: traefik}
+  ports: [{port: 8080}]

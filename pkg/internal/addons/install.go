@@ -1,0 +1,174 @@
+package addons
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"devk/pkg/internal/images"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/ociimage"
+	"devk/pkg/internal/provision"
+)
+
+// Records is the collection that has each installed addon's record.
+const Records = "/api/v1/namespaces/kube-system/configmaps"
+
+// Installer acts on one running cluster.
+type Installer struct {
+	Facts  Facts
+	Client *kube.Client
+	Nodes  images.Nodes
+}
+
+// record is kept in the cluster, so that it is right after a restore, and so that
+// an addon can be removed when its manifests have changed or gone.
+type record struct {
+	// digest is empty until all the objects have been applied.
+	digest string
+	paths  []string
+}
+
+func (i Installer) load(ctx context.Context, addon Addon) (record, error) {
+	saved, err := kube.Get[corev1.ConfigMap](ctx, i.Client, Records+"/"+addon.RecordName())
+	if apierrors.IsNotFound(err) {
+		err = nil
+	}
+	return record{saved.Data["digest"], strings.FieldsFunc(saved.Data["objects"], func(r rune) bool { return r == '\n' })}, err
+}
+
+func (i Installer) store(ctx context.Context, addon Addon, r record) error {
+	body, err := json.Marshal(corev1.ConfigMap{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Name: addon.RecordName()},
+		Data: map[string]string{"addon": addon.Name, "digest": r.digest, "objects": strings.Join(r.paths, "\n")},
+	})
+	if err != nil {
+		return err
+	}
+	return i.Client.Apply(ctx, Records+"/"+addon.RecordName(), body)
+}
+
+// Install brings the addon up to date. Unless it is told to insist, it leaves alone
+// what it installed before, along with the user's edits. loaded says that the nodes have the images.
+func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.Image, loaded, insist bool) error {
+	if err := i.prepareNode(ctx, addon, true); err != nil {
+		return err
+	}
+	var names []string
+	for _, image := range cached {
+		names = append(names, image.Name)
+	}
+	objects, err := addon.objects(i.Facts, names)
+	if err != nil || len(objects)+len(cached) == 0 {
+		return err
+	}
+	sum := sha256.New()
+	for _, object := range objects {
+		sum.Write(object.JSON)
+	}
+	digest := fmt.Sprintf("%x", sum.Sum(nil))
+	old, err := i.load(ctx, addon)
+	if err != nil || old.digest == digest && !insist {
+		return err
+	}
+	if len(cached) > 0 && !loaded {
+		if _, err := i.Nodes.Load(ctx, images.FromCache(cached...), ""); err != nil {
+			return err
+		}
+	}
+	paths, err := i.apply(ctx, addon, objects, old.paths)
+	stale := slices.DeleteFunc(old.paths, func(path string) bool { return slices.Contains(paths, path) })
+	if err == nil {
+		err = i.remove(ctx, stale)
+	}
+	if err != nil {
+		// What was made can then still be disabled.
+		_ = i.store(ctx, addon, record{paths: append(stale, paths...)})
+		return err
+	}
+	return i.store(ctx, addon, record{digest, paths})
+}
+
+// apply returns the paths of the objects that are the addon's. One that was
+// there before a user's addon is changed as asked, but is never removed with it.
+func (i Installer) apply(ctx context.Context, addon Addon, objects []kube.Object, owned []string) (paths []string, err error) {
+	locator := i.Client.Locator()
+	for _, object := range objects {
+		path, err := locator.Path(ctx, object)
+		if err != nil {
+			return paths, err
+		}
+		foreign := addon.IsFolder() && !slices.Contains(owned, path) && i.Client.Check(ctx, path) == nil
+		if err := i.Client.Apply(ctx, path, object.JSON); err != nil {
+			return paths, err
+		}
+		if !foreign {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+func (i Installer) prepareNode(ctx context.Context, addon Addon, enabled bool) error {
+	if addon.onNode == nil {
+		return nil
+	}
+	_, err := provision.Apply(ctx, i.Nodes.Runners[0], "", addon.onNode(i.Facts, enabled))
+	return err
+}
+
+// Await returns when the addon's workloads are ready and it answers.
+func (i Installer) Await(ctx context.Context, addon Addon) error {
+	installed, err := i.load(ctx, addon)
+	if err != nil {
+		return err
+	}
+	for _, path := range installed.paths {
+		if err := i.Client.AwaitRollout(ctx, path); err != nil {
+			return err
+		}
+	}
+	if addon.probe == "" {
+		return nil
+	}
+	return kube.Retry(ctx, func() error {
+		answer, err := i.Client.Request(http.MethodGet, addon.probe).DoRaw(ctx)
+		if err == nil && !bytes.Contains(answer, []byte(addon.probeWants)) {
+			err = fmt.Errorf("%s has nothing yet", addon.probe)
+		}
+		return err
+	})
+}
+
+// Uninstall returns when the addon's objects are gone. Data in folders on the node stays.
+func (i Installer) Uninstall(ctx context.Context, addon Addon) error {
+	installed, err := i.load(ctx, addon)
+	if err == nil {
+		err = i.remove(ctx, installed.paths)
+	}
+	if err == nil {
+		err = i.prepareNode(ctx, addon, false)
+	}
+	if err != nil {
+		return err
+	}
+	return i.Client.Delete(ctx, Records+"/"+addon.RecordName())
+}
+
+func (i Installer) remove(ctx context.Context, paths []string) error {
+	for _, path := range slices.Backward(paths) {
+		if err := i.Client.Delete(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Object is one document of a manifest.
+type Object struct {
+	APIVersion, Kind, Namespace, Name string
+	JSON                              []byte
+}
+
+// Locator finds the paths of objects, and remembers what the server says of each group.
+type Locator struct {
+	client *Client
+	groups map[string][]metav1.APIResource
+}
+
+// Locator begins a series of look-ups.
+func (c *Client) Locator() Locator { return Locator{c, map[string][]metav1.APIResource{}} }
+
+// Path is where the object lives. It gives the definition of a new kind a moment to take effect.
+func (l Locator) Path(ctx context.Context, object Object) (found string, err error) {
+	group := "/apis/" + object.APIVersion
+	if object.APIVersion == "v1" {
+		group = "/api/v1"
+	}
+	patience := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(10*time.Second))
+	known := func() bool {
+		for _, resource := range l.groups[group] {
+			if resource.Kind != object.Kind || strings.Contains(resource.Name, "/") {
+				continue
+			}
+			scope := group
+			if resource.Namespaced {
+				scope += "/namespaces/" + url.PathEscape(cmp.Or(object.Namespace, "default"))
+			}
+			found = scope + "/" + resource.Name + "/" + url.PathEscape(object.Name)
+		}
+		return found != ""
+	}
+	if known() {
+		return found, nil
+	}
+	err = backoff.Retry(func() error {
+		list, err := Get[metav1.APIResourceList](ctx, l.client, group)
+		if l.groups[group] = list.APIResources; known() {
+			return nil
+		}
+		if err == nil || apierrors.IsNotFound(err) {
+			err = fmt.Errorf("the cluster has no kind %s in %s", object.Kind, object.APIVersion)
+		}
+		return err
+	}, backoff.WithContext(patience, ctx))
+	return found, err
+}
+
+// Apply creates or updates the object at a path, on the server's side.
+func (c *Client) Apply(ctx context.Context, path string, object []byte) error {
+	return c.Patch(ctx, path+"?fieldManager=devk&force=true&fieldValidation=Strict", types.ApplyYAMLPatchType, object)
+}
+
+// Patch changes the object at a path.
+func (c *Client) Patch(ctx context.Context, path string, kind types.PatchType, patch []byte) error {
+	if err := c.Request(http.MethodPatch, path).SetHeader("Content-Type", string(kind)).Body(patch).Do(ctx).Error(); err != nil {
+		return fmt.Errorf("%s: %w", strings.Split(path, "?")[0], err)
+	}
+	return nil
+}
+
+// Delete removes the object at a path, if there is one, and waits until it is gone.
+func (c *Client) Delete(ctx context.Context, path string) error {
+	err := c.Request(http.MethodDelete, path).Param("propagationPolicy", "Background").Do(ctx).Error()
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("deleting %s: %w", path, err)
+	}
+	return Retry(ctx, func() error {
+		if err := c.Check(ctx, path); !apierrors.IsNotFound(err) {
+			return cmp.Or(err, fmt.Errorf("%s is still being deleted", path))
+		}
+		return nil
+	})
+}
+
+// workload has the fields by which Deployments, StatefulSets and DaemonSets show their progress.
+type workload struct {
+	Metadata struct{ Generation int64 }
+	Spec     struct{ Replicas int }
+	Status   struct {
+		ObservedGeneration                                          int64
+		Replicas, UpdatedReplicas, ReadyReplicas                    int
+		DesiredNumberScheduled, UpdatedNumberScheduled, NumberReady int
+	}
+}
+
+func (w workload) rolledOut() bool {
+	s, pods := w.Status, w.Spec.Replicas
+	return s.ObservedGeneration >= w.Metadata.Generation && s.Replicas == pods && s.UpdatedReplicas == pods && s.ReadyReplicas == pods &&
+		s.UpdatedNumberScheduled == s.DesiredNumberScheduled && s.NumberReady == s.DesiredNumberScheduled
+}
+
+// AwaitRollout waits until all pods of the workload at a path are new and ready. Other objects take no time.
+func (c *Client) AwaitRollout(ctx context.Context, object string) error {
+	if !strings.HasPrefix(object, "/apis/apps/") {
+		return nil
+	}
+	if _, err := Await(ctx, c, path.Dir(object), path.Base(object), workload.rolledOut); err != nil {
+		return fmt.Errorf("the pods of %s are not ready: %w", strings.TrimPrefix(object, "/apis/apps/v1/namespaces/"), err)
+	}
+	return nil
+}
+
+// Follow calls changed now and whenever a collection changes, until that fails or the server is gone.
+func (c *Client) Follow(ctx context.Context, collection, fieldSelector string, changed func() error) error {
+	for {
+		stream, err := c.Request(http.MethodGet, collection).Param("watch", "true").Param("fieldSelector", fieldSelector).Stream(ctx)
+		if err != nil {
+			return fmt.Errorf("watching %s: %w", collection, err)
+		}
+		events := json.NewDecoder(stream)
+		err = changed()
+		for err == nil && events.Decode(new(struct{})) == nil {
+			err = changed()
+		}
+		_ = stream.Close()
+		if err != nil {
+			return err
+		}
+	}
+}
