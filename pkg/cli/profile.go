@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -11,8 +13,10 @@ import (
 
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/preferences"
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/suggest"
 )
 
 // listedProfile has the shape of an entry of `minikube profile list -o json`.
@@ -42,7 +46,40 @@ func (a *app) profileCommand() *cobra.Command {
 		return a.printProfiles(summaries)
 	})
 	list.Flags().BoolVarP(&light, "light", "l", false, a.text("Do not ask the clusters for their status"))
-	return a.group("profile", "Work with profiles, each of which is one cluster", a.withOutput(list))
+	cmd := a.command("profile [NAME]", "Print or choose the profile that commands act on", func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return printResult(a, a.profile, a.profile+"\n")
+		}
+		return a.chooseProfile(cmd.Context(), args[0])
+	})
+	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), a.completeProfiles
+	cmd.AddCommand(a.withOutput(list))
+	return a.withOutput(cmd)
+}
+
+func (a *app) chooseProfile(ctx context.Context, name string) error {
+	home := a.env.Profiles.Home
+	names, err := a.env.Profiles.Names()
+	switch near := suggest.Nearest(name, append(names, "list")); {
+	case err != nil:
+		return err
+	case name == profile.DefaultName || name == "default" && !slices.Contains(names, name):
+		name, err = profile.DefaultName, preferences.Unset(ctx, home, preferences.Profile)
+	case !slices.Contains(names, name) && len(near) > 0:
+		return reason.NotFound.New("There is no profile named {name}", "name", name).WithFix("Did you mean: {suggestion}", "suggestion", strings.Join(near, ", "))
+	default:
+		if _, err = a.env.Open(name); err == nil {
+			err = preferences.Set(ctx, home, preferences.Profile, name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	a.env.Report.Info("Commands now act on {name}", "name", name)
+	if cluster, missing := a.env.Open(name); missing == nil && cluster.Profile.APIAddress != "" {
+		return cluster.SelectContext(ctx)
+	}
+	return nil
 }
 
 func (a *app) printProfiles(summaries []lifecycle.Summary) error {

@@ -7,8 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devk/pkg/internal/addons"
 	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/preferences"
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/ready"
 	"devk/pkg/internal/reason"
@@ -50,6 +52,9 @@ func (a *app) addStartFlags(cmd *cobra.Command, flags *startFlags) {
 		add(option.Name, "", a.text(option.Help))
 		cmd.Flags().Lookup(option.Name).DefValue = option.Default
 	}
+	cmd.Flags().Lookup("install-addons").NoOptDefVal = "true"
+	_ = cmd.RegisterFlagCompletionFunc("addons", cobra.FixedCompletions(addons.Names(), cobra.ShellCompDirectiveDefault))
+	ignoreFlag(cmd, "mount", "")
 	cmd.Flags().Var(&flags.wait, "wait", a.text("What to wait for: all, none, or some of apiserver, kubelet, node_ready, default_sa, system_pods and apps_running (default: all but the last)"))
 	cmd.Flags().DurationVar(&flags.request.WaitTimeout, "wait-timeout", 0, a.text("How long to wait for Kubernetes (default 6m)"))
 	cmd.Flags().BoolVar(&flags.request.Force, "force", false, a.text("Go on even if the node's SSH port does not answer"))
@@ -77,6 +82,11 @@ func (a *app) start(ctx context.Context, flags *startFlags) error {
 	if err != nil {
 		return err
 	}
+	saved, err := preferences.Load(a.env.Profiles.Home)
+	if err != nil {
+		return err
+	}
+	request.Defaults = saved.Values()
 	cluster, err := a.env.Start(ctx, a.profile, request)
 	if flags.trace != "" {
 		if err := writeTrace(flags.trace, began, a.timed); err != nil {
@@ -99,6 +109,11 @@ func (a *app) start(ctx context.Context, flags *startFlags) error {
 	case request.DownloadOnly:
 		a.env.Report.Info("Kubernetes {version} is in the cache", "version", p.Kubernetes.Version)
 	default:
+		if p.Addons[addons.Registry] {
+			if err := a.exposeRegistry(ctx, cluster); err != nil {
+				a.env.Report.Warn(reason.Of(err))
+			}
+		}
 		a.env.Report.Info("Done in {time}: the cluster {name} is at {ip}, with the kubectl context {name}",
 			"time", seconds(time.Since(began)), "name", p.Name, "ip", p.Nodes[0].IP.String())
 	}

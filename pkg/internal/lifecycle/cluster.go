@@ -21,6 +21,8 @@ type Cluster struct {
 	Env     Env
 	Profile *profile.Profile
 	Driver  driver.Driver
+	// baked is set once Kit has returned a kit with the storage addon's images.
+	baked bool
 }
 
 // Open loads a cluster's profile. It reaches for nothing else.
@@ -73,10 +75,14 @@ func (c *Cluster) contextEntry() kubeconfig.Entry {
 // Machine describes a node to the driver.
 func (c *Cluster) Machine(node profile.Node) driver.Machine {
 	p := c.Profile
+	ports := p.PublishedPorts()
+	if p.PublishedRegistry != 0 {
+		ports = append(ports, registryPort(p.PublishedRegistry))
+	}
 	return driver.Machine{
 		Cluster: c.identity(), Name: node.Name, IP: node.IP, Subnet: p.Network,
 		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB),
-		APIPort: p.Kubernetes.APIServerPort, ListenAddress: p.ListenAddress, Ports: p.PublishedPorts(),
+		APIPort: p.Kubernetes.APIServerPort, ListenAddress: p.ListenAddress, Ports: ports, Mounts: p.Mounts,
 	}
 }
 
@@ -127,6 +133,19 @@ func (c *Cluster) API(ctx context.Context) (address string, keys pki.Bundle, err
 	return status.APIAddress, keys, err
 }
 
+// SelectContext makes a running cluster's context kubectl's current one.
+func (c *Cluster) SelectContext(ctx context.Context) error {
+	return c.Env.Locked(ctx, c.Profile.Name, func(c *Cluster) error {
+		address, keys, err := c.API(ctx)
+		if reason.NotRunning.Is(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return c.putContext(ctx, address, keys, true)
+	})
+}
+
 // Client connects to a running cluster's API server.
 func (c *Cluster) Client(ctx context.Context) (*kube.Client, error) {
 	address, keys, err := c.API(ctx)
@@ -167,5 +186,12 @@ func (c *Cluster) Kit(ctx context.Context) (*kit.Kit, error) {
 	if p.Kit != "" {
 		request.Source = p.Kit
 	}
-	return kit.Ensure(ctx, c.Env.Cache(trusted), request)
+	store := c.Env.Cache(trusted)
+	found, cached := kit.Cached(store, release.Version, p.Arch, request.Source)
+	if !cached {
+		if found, err = kit.Ensure(ctx, store, request); err != nil {
+			return nil, err
+		}
+	}
+	return c.withStorage(ctx, found, !cached)
 }

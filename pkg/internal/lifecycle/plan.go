@@ -54,6 +54,9 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 	default:
 		draft.Kit = ""
 	}
+	if err := s.checkExtras(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.checkHost(ctx); err != nil {
 		return nil, err
 	}

@@ -68,6 +68,15 @@ func Settings() []Setting {
 		{"binary-mirror", "", "Mirror of https://dl.k8s.io/release to fetch Kubernetes' programs from",
 			one(func(s *Spec) *string { return &s.BinaryMirror }, parseMirror)},
 		{"ca-cert", "", "PEM file of a CA that downloads and nodes should trust; may be repeated", applyCACerts},
+		{"install-addons", "", "Whether to enable the default addons (default true)", applyInstallAddons},
+		{"addons", "", "Addons to enable: names, or folders of manifests", applyAddons},
+		{"registry-port", "", "Port of the registry addon on this computer (default 5000)",
+			one(func(s *Spec) *uint16 { return &s.RegistryPort }, parseRegistryPort)},
+		{"registry-mirror", "", "Mirrors of Docker Hub for the nodes",
+			many(func(s *Spec) *[]string { return &s.RegistryMirrors }, parseRegistryMirror)},
+		{"insecure-registry", "", "Registries that nodes may use without TLS or with any certificate, as HOST[:PORT]",
+			many(func(s *Spec) *[]string { return &s.InsecureRegistries }, parseInsecureRegistry)},
+		{"mount-string", "", "A folder to bind into a container node, as HOST_FOLDER:NODE_FOLDER[:ro]; may be repeated", applyMounts},
 	}
 }
 

@@ -41,6 +41,17 @@ type Spec struct {
 	ListenAddress netip.Addr    `json:"ListenAddress"`
 	Ports         []driver.Port `json:"Ports,omitempty"`
 
+	Mounts []driver.Mount `json:"Mounts,omitempty"`
+
+	// Addons has the enabled ones, by name or by the path of their folder.
+	Addons             map[string]bool `json:"Addons,omitempty"`
+	RegistryMirrors    []string        `json:"RegistryMirror,omitempty"`
+	InsecureRegistries []string        `json:"InsecureRegistry,omitempty"`
+	// RegistryPort is the registry addon's on this computer.
+	RegistryPort uint16 `json:"RegistryPort"`
+	// PublishedRegistry is the RegistryPort that the first node was created with, or zero if it had no registry then.
+	PublishedRegistry uint16 `json:"PublishedRegistry,omitempty"`
+
 	Kubernetes Kubernetes `json:"KubernetesConfig"`
 }
 
@@ -69,6 +80,7 @@ type ExtraOption struct {
 func DefaultSpec() Spec {
 	return Spec{
 		CPUs: Unset, MemoryMiB: Unset, KitSource: kit.Auto, ListenAddress: hostnet.Loopback(),
+		Addons: defaultAddons(), RegistryPort: 5000,
 		Kubernetes: Kubernetes{
 			Version:       kit.Releases()[0].Version,
 			APIServerPort: 8443,
@@ -152,6 +164,7 @@ func (s Spec) CheckChange(old Spec) error {
 		{"static-ip", s.StaticIP == old.StaticIP},
 		{"listen-address", s.ListenAddress == old.ListenAddress},
 		{"ports", slices.Equal(s.Ports, old.Ports)},
+		{"mount-string", slices.Equal(s.Mounts, old.Mounts)},
 	} {
 		if !setting.same {
 			return CannotChange(setting.flag)

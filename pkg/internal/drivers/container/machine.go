@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/reason"
 )
@@ -56,7 +57,7 @@ func (d *Driver) Create(ctx context.Context, machine driver.Machine, kit driver.
 			// systemd writes to a console only if there is one, and halts on this signal.
 			"--tty", "--stop-signal=SIGRTMIN+3", "--env=container=" + d.engine.Program,
 		},
-		d.engine.runFlags, privilegeFlags(image.label(privilegedLabel) != "false"), limitFlags(machine.CPUs, machine.MemoryMiB), publishFlags(machine),
+		d.engine.runFlags, privilegeFlags(image.label(privilegedLabel) != "false"), limitFlags(machine.CPUs, machine.MemoryMiB), publishFlags(machine), mountFlags(machine),
 		[]string{imageName(kit), scripts + "container-init"},
 	)...)
 	if says(err, "is already in use") {
@@ -72,6 +73,14 @@ func limitFlags(cpus, memoryMiB int) []string {
 	}
 	if memoryMiB > 0 {
 		flags = append(flags, fmt.Sprintf("--memory=%dm", memoryMiB), fmt.Sprintf("--memory-swap=%dm", memoryMiB))
+	}
+	return flags
+}
+
+func mountFlags(machine driver.Machine) []string {
+	var flags []string
+	for _, mount := range machine.Mounts {
+		flags = append(flags, hostcmd.BindFlag(mount.Host, mount.Node, mount.ReadOnly))
 	}
 	return flags
 }

@@ -1,0 +1,2 @@
+image: notes:dev
+host: notes.test

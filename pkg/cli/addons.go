@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/addons"
+	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/reason"
+)
+
+func (a *app) addonsCommand() *cobra.Command {
+	return a.group("addons", "Enable and disable addons, such as ingress and a registry", a.addonsListCommand(),
+		a.addonSwitch("enable NAME|FOLDER...", "Install addons, and wait until they work", true),
+		a.addonSwitch("disable NAME|FOLDER...", "Remove addons", false))
+}
+
+func (a *app) addonSwitch(use string, short msg.Template, enable bool) *cobra.Command {
+	var timeout time.Duration
+	cmd := a.command(use, short, func(cmd *cobra.Command, args []string) (err error) {
+		chosen := make([]addons.Addon, len(args))
+		for i, name := range args {
+			if chosen[i], err = addons.Find(name); err != nil {
+				return err
+			}
+		}
+		for _, addon := range chosen {
+			if err := a.setAddon(cmd.Context(), addon, enable, timeout); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	cmd.Args, cmd.ValidArgsFunction = cobra.MinimumNArgs(1), cobra.FixedCompletions(addons.Names(), cobra.ShellCompDirectiveDefault)
+	cmd.Flags().DurationVar(&timeout, "wait-timeout", lifecycle.DefaultWaitTimeout, a.text("How long to wait"))
+	return a.withEvents(cmd)
+}
+
+func (a *app) setAddon(ctx context.Context, addon addons.Addon, enable bool, timeout time.Duration) error {
+	cluster, err := a.cluster()
+	if err != nil {
+		return err
+	}
+	registry := enable && addon.Name == addons.Registry
+	if registry && cluster.RegistryNeedsForwarding(ctx) {
+		if err := cluster.CheckRegistryPort(ctx); err != nil {
+			return err
+		}
+	}
+	if err := a.env.SetAddon(ctx, a.profile, addon, enable, timeout); err != nil || !registry {
+		return err
+	}
+	return a.exposeRegistry(ctx, cluster)
+}
+
+func (a *app) addonsListCommand() *cobra.Command {
+	type listed struct{ Profile, Status string }
+	cmd := a.command("list", "List the addons and whether each is enabled", func(*cobra.Command, []string) error {
+		enabled := profile.DefaultSpec().Addons
+		if cluster, err := a.cluster(); err == nil {
+			enabled = cluster.Profile.Addons
+		} else if !reason.NotFound.Is(err) {
+			return err
+		}
+		all, rows := map[string]listed{}, [][]string{{"ADDON NAME", "STATUS", "DESCRIPTION"}}
+		for _, name := range slices.Concat(addons.Names(), slices.Sorted(maps.Keys(enabled))) {
+			if addon, err := addons.Find(name); err == nil && all[name].Status == "" {
+				all[name] = listed{a.profile, map[bool]string{true: "enabled", false: "disabled"}[enabled[name]]}
+				rows = append(rows, []string{name, all[name].Status, a.text(addon.Summary)})
+			}
+		}
+		return printResult(a, all, table(rows))
+	})
+	return a.withOutput(cmd)
+}

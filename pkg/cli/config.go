@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/preferences"
+	"devk/pkg/internal/reason"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	set := a.command("set KEY VALUE", "Save a default for a flag of devk start", func(cmd *cobra.Command, args []string) error {
+		return preferences.Set(cmd.Context(), a.env.Profiles.Home, args[0], args[1])
+	})
+	unset := a.command("unset KEY", "Forget a saved default", func(cmd *cobra.Command, args []string) error {
+		return preferences.Unset(cmd.Context(), a.env.Profiles.Home, args[0])
+	})
+	get := a.command("get KEY", "Print a saved default", func(_ *cobra.Command, args []string) error {
+		saved, err := preferences.Load(a.env.Profiles.Home)
+		if err != nil {
+			return err
+		}
+		if value, found := saved[args[0]]; found {
+			return printResult(a, value, value+"\n")
+		}
+		if err := preferences.CheckKey(args[0]); err != nil {
+			return err
+		}
+		return reason.Usage.New("{name} is not set", "name", args[0]).WithFix("Run: {command}", "command", "devk config set "+args[0]+" VALUE")
+	})
+	view := a.command("view", "Print all saved defaults", func(*cobra.Command, []string) error {
+		saved, err := preferences.Load(a.env.Profiles.Home)
+		if err != nil {
+			return err
+		}
+		var text strings.Builder
+		for _, key := range slices.Sorted(maps.Keys(saved)) {
+			text.WriteString("- " + key + ": " + saved[key] + "\n")
+		}
+		return printResult(a, saved, text.String())
+	})
+	for cmd, count := range map[*cobra.Command]int{set: 2, get: 1, unset: 1} {
+		cmd.Args = cobra.ExactArgs(count)
+		cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) (keys []string, _ cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				keys = preferences.Keys()
+			}
+			return keys, cobra.ShellCompDirectiveNoFileComp
+		}
+	}
+	return a.group("config", "Keep defaults for new clusters", set, a.withOutput(get), unset, a.withOutput(view))
+}

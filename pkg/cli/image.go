@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"devk/pkg/internal/files"
+	"devk/pkg/internal/images"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+func (a *app) imageCommand() *cobra.Command {
+	remove := a.eachImageCommand("rm IMAGE...", "Remove images from the cluster", "Removing {image}", images.Nodes.Remove)
+	remove.Aliases, remove.ValidArgsFunction = []string{"remove", "unload"}, a.completeImages
+	pull := a.eachImageCommand("pull IMAGE...", "Have the nodes pull images from their registries", "Pulling {image}", images.Nodes.Pull)
+	tag := a.command("tag IMAGE NEW_NAME", "Give an image in the cluster another name", func(cmd *cobra.Command, args []string) error {
+		return a.withImages(cmd.Context(), func(nodes images.Nodes) error { return nodes.Tag(cmd.Context(), args[0], args[1]) })
+	})
+	tag.Args, tag.ValidArgsFunction = cobra.ExactArgs(2), a.completeImages
+	return a.group("image", "Load, build and manage the cluster's images",
+		a.imageLoadCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageSaveCommand(), remove, pull, tag)
+}
+
+func (a *app) withImages(ctx context.Context, work func(images.Nodes) error) error {
+	cluster, err := a.cluster()
+	if err != nil {
+		return err
+	}
+	return cluster.WithImages(ctx, work)
+}
+
+func (a *app) eachImageCommand(use string, short, step msg.Template, act func(images.Nodes, context.Context, string) error) *cobra.Command {
+	cmd := a.command(use, short, func(cmd *cobra.Command, args []string) error {
+		return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
+			for _, image := range args {
+				if err := a.env.Report.Step(cmd.Name(), msg.New(step, "image", image), func() error { return act(nodes, cmd.Context(), image) }); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+	cmd.Args = cobra.MinimumNArgs(1)
+	return a.withEvents(cmd)
+}
+
+func (a *app) imageListCommand() *cobra.Command {
+	var format string
+	formats := []string{"short", "table", "json", "yaml"}
+	cmd := a.command("ls", "List the cluster's images", func(cmd *cobra.Command, _ []string) error {
+		if !slices.Contains(formats, format) {
+			return reason.Usage.New("--{flag} is not valid", "flag", "format").WithFix("Choose one of: {choices}", "choices", strings.Join(formats, ", "))
+		}
+		return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
+			list, err := nodes.List(cmd.Context())
+			if err != nil {
+				return err
+			}
+			text := strings.Join(append(images.Tags(list), ""), "\n")
+			switch format {
+			case "json":
+				a.output = formatJSON
+			case "table":
+				text = imageTable(list)
+			case "yaml":
+				data, err := yaml.Marshal(list)
+				if err != nil {
+					return err
+				}
+				text = string(data)
+			}
+			return printResult(a, list, text)
+		})
+	})
+	cmd.Aliases = []string{"list"}
+	cmd.Flags().StringVar(&format, "format", formats[0], a.text("Choose one of: {choices}", "choices", strings.Join(formats, ", ")))
+	return a.withOutput(cmd)
+}
+
+func imageTable(list []images.Listed) string {
+	var rows [][]string
+	for _, image := range list {
+		size, _ := strconv.ParseInt(image.Size, 10, 64)
+		names := image.RepoTags
+		if len(names) == 0 {
+			names = []string{"<none>:<none>"}
+		}
+		for _, name := range names {
+			colon := strings.LastIndex(name, ":")
+			id := strings.TrimPrefix(image.ID, "sha256:")
+			rows = append(rows, []string{name[:max(0, colon)], name[colon+1:], id[:min(13, len(id))], mebibytes(size)})
+		}
+	}
+	slices.SortFunc(rows, slices.Compare)
+	return table(slices.Insert(rows, 0, []string{"IMAGE", "TAG", "IMAGE ID", "SIZE"}))
+}
+
+func (a *app) imageSaveCommand() *cobra.Command {
+	cmd := a.command("save IMAGE ARCHIVE|-", "Write an image of the cluster to a tar archive", func(cmd *cobra.Command, args []string) error {
+		return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
+			if args[1] == "-" {
+				a.reporting = true
+				return nodes.Save(cmd.Context(), args[0], a.stdout)
+			}
+			return files.Stream(args[1], func(out io.Writer) error { return nodes.Save(cmd.Context(), args[0], out) })
+		})
+	})
+	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(2), nil
+	return cmd
+}
+
+func (a *app) completeImages(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	_ = a.withImages(cmd.Context(), func(nodes images.Nodes) error {
+		list, err := nodes.List(cmd.Context())
+		for _, tag := range images.Tags(list) {
+			names = append(names, images.Familiar(tag))
+		}
+		return err
+	})
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

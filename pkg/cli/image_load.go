@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/extras"
+	"devk/pkg/internal/images"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+type loadFlags struct {
+	tag            string
+	daemon, remote bool
+}
+
+func (a *app) imageLoadCommand() *cobra.Command {
+	var flags loadFlags
+	cmd := a.command("load IMAGE|ARCHIVE|FOLDER|- ...", "Load images into all nodes, sending only the layers that they lack", func(cmd *cobra.Command, args []string) error {
+		if flags.tag != "" && len(args) > 1 {
+			return reason.Usage.New("--tag can name only one image")
+		}
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		return cluster.WithImages(cmd.Context(), func(nodes images.Nodes) error {
+			all := images.Loaded{}
+			for _, arg := range args {
+				if err := a.env.Report.Step("load", msg.New("Loading {image}", "image", arg), func() error {
+					loaded, err := nodes.Load(cmd.Context(), a.imageSource(arg, flags, images.Engines(cluster.Profile.Driver)), flags.tag)
+					all.Images, all.BytesSent = append(all.Images, loaded.Images...), all.BytesSent+loaded.BytesSent
+					return err
+				}); err != nil {
+					return err
+				}
+			}
+			nodes.WarnOfLatest(all.Images)
+			return printResult(a, all, "")
+		})
+	})
+	cmd.Args, cmd.ValidArgsFunction = cobra.MinimumNArgs(1), nil
+	cmd.Flags().StringVarP(&flags.tag, "tag", "t", "", a.text("Name for the image in the cluster"))
+	cmd.Flags().BoolVar(&flags.daemon, "daemon", false, a.text("Look only in this computer's Docker and Podman"))
+	cmd.Flags().BoolVar(&flags.remote, "remote", false, a.text("Pull from the registry, with this computer's logins"))
+	cmd.Flags().BoolVar(&flags.remote, "pull", false, a.text("Pull from the registry, with this computer's logins"))
+	return a.withOutput(cmd)
+}
+
+func (a *app) imageSource(arg string, flags loadFlags, engines []images.Engine) images.Source {
+	switch {
+	case flags.remote:
+		return images.FromRegistry(arg)
+	case flags.daemon:
+		return images.FromEngines(engines, arg, nil)
+	case arg == "-":
+		return images.FromStream("stdin", a.stdin)
+	case meansFile(arg):
+		return images.FromPath(arg)
+	default:
+		return images.FromEngines(engines, arg, images.FromRegistry(arg))
+	}
+}
+
+// meansFile tells paths from image names. An app's folder or program often has its image's name.
+func meansFile(arg string) bool {
+	if filepath.IsAbs(arg) || strings.HasPrefix(arg, ".") {
+		return true
+	}
+	if _, err := os.Stat(filepath.Join(arg, "oci-layout")); err == nil {
+		return true
+	}
+	info, err := os.Stat(arg)
+	isProgram := err == nil && info.Mode()&0o111 != 0
+	return err == nil && !info.IsDir() && !isProgram || strings.HasSuffix(arg, ".tar") || strings.HasSuffix(arg, ".tar.gz") || strings.HasSuffix(arg, ".tgz")
+}
+
+func (a *app) imageBuildCommand() *cobra.Command {
+	build := images.Build{Log: a.stderr}
+	var inNode bool
+	cmd := a.command("build FOLDER", "Build an image and put it in the cluster", func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if build.Context = args[0]; build.Tag == "" {
+			return reason.Usage.New("The image has no name").WithFix("Give it one with --tag.")
+		}
+		if _, err := images.Normalize(build.Tag); err != nil {
+			return err
+		}
+		for _, variable := range build.Env {
+			if strings.Index(variable, "=") < 1 {
+				return reason.Usage.New("--{flag} is not valid", "flag", "build-env").WithFix("Pass one such as {example}.", "example", "NAME=value")
+			}
+		}
+		// minikube reads --file within the context, and Docker within the current folder.
+		if within := filepath.Join(build.Context, build.File); build.File != "" && !filepath.IsAbs(build.File) {
+			if _, err := os.Stat(within); err == nil {
+				build.File = within
+			}
+		}
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		return cluster.WithImages(ctx, func(nodes images.Nodes) (err error) {
+			var loaded images.Loaded
+			var engines []images.Engine
+			if !inNode {
+				engines = images.Engines(cluster.Profile.Driver)
+			}
+			if engine, found := nodes.Builder(ctx, engines); found {
+				loaded, err = nodes.BuildOnHost(ctx, engine, build)
+			} else if buildKit, failure := cluster.Supply(nodes.Store).Ensure(ctx, extras.BuildKit()); failure == nil {
+				loaded, err = nodes.BuildInNodes(ctx, buildKit, build)
+			} else {
+				err = failure
+			}
+			if err != nil {
+				return err
+			}
+			nodes.WarnOfLatest(loaded.Images)
+			return printResult(a, loaded, "")
+		})
+	})
+	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil
+	cmd.Flags().StringVarP(&build.Tag, "tag", "t", "", a.text("Name for the image in the cluster"))
+	cmd.Flags().StringVarP(&build.File, "file", "f", "", a.text("Path of the Dockerfile"))
+	cmd.Flags().StringArrayVar(&build.Options, "build-opt", nil, a.text("A flag for the builder, as in build-arg=NAME=value; may be repeated"))
+	cmd.Flags().StringArrayVar(&build.Env, "build-env", nil, a.text("A variable for the builder, as NAME=value; may be repeated"))
+	cmd.Flags().BoolVar(&inNode, "in-node", false, a.text("Build with BuildKit in the node, even if this computer has an engine"))
+	return a.withOutput(cmd)
+}

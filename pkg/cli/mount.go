@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/share"
+)
+
+func (a *app) mountCommand() *cobra.Command {
+	var node string
+	var request share.Request
+	cmd := a.command("mount HOST_FOLDER:NODE_FOLDER[:ro]", "Share a folder with a running node", func(cmd *cobra.Command, args []string) (err error) {
+		if request.Mount, err = profile.ParseMount(args[0]); err != nil {
+			return err
+		}
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		request.Ready = func() {
+			a.env.Report.Info("{folder} is mounted at {path}", "folder", request.Host, "path", request.Node)
+			a.env.Report.Info("This lasts until you press Ctrl-C")
+		}
+		return cluster.OnNode(cmd.Context(), node, func(runner driver.Runner) error { return share.Serve(cmd.Context(), runner, request) })
+	})
+	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil
+	cmd.Flags().Uint32Var(&request.UID, "uid", 0, a.text("User ID that owns the files in the node"))
+	cmd.Flags().Uint32Var(&request.GID, "gid", 0, a.text("Group ID that owns the files in the node"))
+	a.nodeFlag(cmd, &node, "n")
+	return a.withEvents(cmd)
+}

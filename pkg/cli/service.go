@@ -1,0 +1,222 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/netip"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/services"
+)
+
+// serviceURLs has the shape of an entry of `minikube service list -o json`.
+type serviceURLs struct {
+	Namespace, Name string
+	URLs, PortNames []string
+}
+
+type serviceFlags struct {
+	namespace, format string
+	url, https, all   bool
+	waitSeconds       uint
+}
+
+// urlFields are what --format can use.
+type urlFields struct {
+	IP   string
+	Port uint16
+	Name string
+}
+
+// urlMaker checks --format and returns what applies it.
+func (f serviceFlags) urlMaker() (func(netip.AddrPort, corev1.ServicePort) string, error) {
+	layout, err := template.New("url").Parse(f.format)
+	if err == nil {
+		err = layout.Execute(io.Discard, urlFields{})
+	}
+	if err != nil {
+		return nil, reason.Usage.New("--{flag} is not valid", "flag", "format").Because(err)
+	}
+	return func(address netip.AddrPort, port corev1.ServicePort) string {
+		var url strings.Builder
+		_ = layout.Execute(&url, urlFields{address.Addr().String(), address.Port(), port.Name})
+		if rest, plain := strings.CutPrefix(url.String(), "http:"); plain && f.https {
+			return "https:" + rest
+		}
+		return url.String()
+	}, nil
+}
+
+func portName(port corev1.ServicePort) string {
+	return strings.TrimPrefix(port.Name+"/"+strconv.Itoa(int(port.Port)), "/")
+}
+
+func (a *app) serviceCommand() *cobra.Command {
+	var flags serviceFlags
+	cmd := a.command("service NAME...", "Open a Service in the browser, or print its URL", func(cmd *cobra.Command, names []string) error {
+		if len(names) == 0 && !flags.all {
+			return reason.Usage.New("Name a Service, or pass --all").WithFix("See them all with: devk service list")
+		}
+		return a.openServices(cmd.Context(), names, flags)
+	})
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		list, _, _ := a.listServices(cmd.Context(), flags.namespace)
+		for _, service := range list {
+			names = append(names, service.Name)
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	cmd.Flags().StringVarP(&flags.namespace, "namespace", "n", "default", a.text("Namespace of the Services"))
+	cmd.Flags().BoolVar(&flags.url, "url", false, a.text("Print the URL and open no browser"))
+	cmd.Flags().BoolVar(&flags.https, "https", false, a.text("Use https in the URL"))
+	cmd.Flags().BoolVar(&flags.all, "all", false, a.text("Take every Service of the namespace"))
+	cmd.Flags().UintVar(&flags.waitSeconds, "wait", 60, a.text("Seconds to wait for a ready pod"))
+	cmd.PersistentFlags().StringVar(&flags.format, "format", "http://{{.IP}}:{{.Port}}", a.text("Go template for each URL, over IP, Port and Name"))
+	cmd.AddCommand(a.serviceListCommand(&flags))
+	return a.withOutput(cmd)
+}
+
+func (a *app) listServices(ctx context.Context, namespace string) (list []corev1.Service, reach services.Reach, err error) {
+	cluster, err := a.cluster()
+	if err != nil {
+		return nil, reach, err
+	}
+	client, err := cluster.Client(ctx)
+	if err == nil {
+		list, err = services.List(ctx, client, namespace)
+	}
+	if err == nil {
+		reach, err = cluster.Reach(ctx)
+	}
+	return list, reach, err
+}
+
+func (a *app) serviceListCommand(flags *serviceFlags) *cobra.Command {
+	var namespace string
+	cmd := a.command("list", "List the Services, with the URLs that need no forwarding", func(cmd *cobra.Command, _ []string) error {
+		makeURL, err := flags.urlMaker()
+		if err != nil {
+			return err
+		}
+		list, reach, err := a.listServices(cmd.Context(), namespace)
+		if err != nil {
+			return err
+		}
+		all, rows := []serviceURLs{}, [][]string{{"NAMESPACE", "NAME", "TARGET PORT", "URL"}}
+		for _, service := range list {
+			entry := serviceURLs{service.Namespace, service.Name, []string{}, []string{}}
+			for _, port := range services.TCPPorts(service) {
+				if address, direct := reach.Direct(port); direct {
+					entry.URLs, entry.PortNames = append(entry.URLs, makeURL(address, port)), append(entry.PortNames, portName(port))
+				}
+			}
+			all = append(all, entry)
+			rows = append(rows, []string{entry.Namespace, entry.Name, cmp.Or(strings.Join(entry.PortNames, " "), "-"), strings.Join(entry.URLs, " ")})
+		}
+		return printResult(a, all, table(rows))
+	})
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", a.text("Namespace of the Services"))
+	return a.withOutput(cmd)
+}
+
+func chooseServices(all []corev1.Service, names []string, flags serviceFlags) (chosen []corev1.Service, err error) {
+	for _, service := range all {
+		if len(names) == 0 && service.Namespace == flags.namespace && service.Spec.ClusterIP != corev1.ClusterIPNone && len(service.Spec.Selector) > 0 {
+			chosen = append(chosen, service)
+		}
+	}
+	for _, name := range names {
+		service, err := services.Find(all, flags.namespace, name)
+		if err == nil {
+			_, err = services.Inside(service, corev1.ServicePort{})
+		}
+		if err == nil && len(services.TCPPorts(service)) == 0 {
+			err = reason.ServiceNotReady.New("The Service {name} has no cluster IP with a TCP port", "name", name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, service)
+	}
+	return chosen, nil
+}
+
+func (a *app) openServices(ctx context.Context, names []string, flags serviceFlags) error {
+	makeURL, err := flags.urlMaker()
+	if err != nil {
+		return err
+	}
+	all, reach, err := a.listServices(ctx, "")
+	if err != nil {
+		return err
+	}
+	chosen, err := chooseServices(all, names, flags)
+	if err != nil {
+		return err
+	}
+	cluster, err := a.cluster()
+	if err != nil {
+		return err
+	}
+	return cluster.WithForwarder(ctx, func(client *kube.Client, forwarder services.Forwarder) error {
+		patient, cancel := context.WithTimeout(ctx, time.Duration(max(1, flags.waitSeconds))*time.Second)
+		defer cancel()
+		entries, forwarding := []serviceURLs{}, false
+		for _, service := range chosen {
+			if err := services.Await(patient, client, service); err != nil {
+				return err
+			}
+			entry := serviceURLs{Namespace: service.Namespace, Name: service.Name}
+			for _, port := range services.TCPPorts(service) {
+				address, direct := reach.Direct(port)
+				if target, err := services.Inside(service, port); !direct && err == nil {
+					forward, err := forwarder.Listen(ctx, netip.AddrPortFrom(hostnet.Loopback(), 0), target)
+					if err != nil {
+						return err
+					}
+					defer forward.Close()
+					address, forwarding = forward.Address, true
+				}
+				entry.URLs, entry.PortNames = append(entry.URLs, makeURL(address, port)), append(entry.PortNames, portName(port))
+			}
+			entries = append(entries, entry)
+		}
+		if err := a.showURLs(ctx, entries, !flags.url && a.output != formatJSON); err != nil || !forwarding {
+			return err
+		}
+		a.env.Report.Info("This lasts until you press Ctrl-C")
+		<-ctx.Done()
+		return nil
+	})
+}
+
+func (a *app) showURLs(ctx context.Context, entries []serviceURLs, browse bool) error {
+	opener := map[string][]string{"darwin": {"open"}, "windows": {"rundll32", "url.dll,FileProtocolHandler"}}[runtime.GOOS]
+	if opener == nil {
+		opener = []string{"xdg-open"}
+	}
+	var text strings.Builder
+	for _, entry := range entries {
+		for _, url := range entry.URLs {
+			text.WriteString(url + "\n")
+			if browse && strings.HasPrefix(url, "http") {
+				// The URL is printed anyway, for where there is no browser.
+				_ = exec.CommandContext(context.WithoutCancel(ctx), opener[0], append(opener[1:], url)...).Start()
+			}
+		}
+	}
+	return printResult(a, entries, text.String())
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"net/netip"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/reason"
+)
+
+func (a *app) tunnelCommand() *cobra.Command {
+	var bind string
+	cmd := a.command("tunnel", "Forward the ports of LoadBalancer Services from this computer", func(cmd *cobra.Command, _ []string) error {
+		address, err := netip.ParseAddr(strings.NewReplacer("*", "0.0.0.0", "localhost", "127.0.0.1").Replace(bind))
+		if err != nil {
+			return reason.Usage.New("--{flag} is not valid", "flag", "bind-address").Because(err)
+		}
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		return cluster.Tunnel(cmd.Context(), address)
+	})
+	cmd.Flags().StringVar(&bind, "bind-address", "127.0.0.1", a.text("Address to listen on, or * for all"))
+	ignoreFlag(cmd, "cleanup", "c")
+	return a.withEvents(cmd)
+}
+
+// ignoreFlag accepts a switch of minikube's for something that devk does anyway.
+func ignoreFlag(cmd *cobra.Command, name, short string) {
+	cmd.Flags().BoolP(name, short, false, "")
+	cmd.Flags().Lookup(name).Hidden = true
+}

@@ -1,0 +1,113 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"devk/pkg/internal/addons"
+	"devk/pkg/internal/images"
+	"devk/pkg/internal/kit"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/ociimage"
+	"devk/pkg/internal/reason"
+)
+
+func (c *Cluster) installer(client *kube.Client, nodes images.Nodes) addons.Installer {
+	p := c.Profile
+	return addons.Installer{Client: client, Nodes: nodes, Facts: addons.Facts{
+		Node: p.Nodes[0].Name, NodeIP: p.Nodes[0].IP, Subnet: p.Network, DNSDomain: p.Kubernetes.DNSDomain, RegistryPort: p.RegistryPort,
+	}}
+}
+
+func (c *Cluster) fetchAddon(ctx context.Context, addon addons.Addon) (fetched []ociimage.Image, err error) {
+	store, err := c.Store()
+	if err != nil {
+		return nil, err
+	}
+	for _, wanted := range addon.Images {
+		image, err := c.Supply(store).Ensure(ctx, wanted)
+		if err != nil {
+			return nil, err
+		}
+		fetched = append(fetched, image)
+	}
+	return fetched, nil
+}
+
+func (c *Cluster) cachedAddon(addon addons.Addon) (cached []ociimage.Image, complete bool) {
+	for _, wanted := range addon.Images {
+		image, ok := c.Supply(c.Env.Cache("")).Cached(wanted)
+		if !ok {
+			return nil, false
+		}
+		cached = append(cached, image)
+	}
+	return cached, true
+}
+
+// withStorage adds the storage addon's images to a kit, so that nodes are born
+// with them unpacked. They are fetched only along with the kit itself.
+func (c *Cluster) withStorage(ctx context.Context, from *kit.Kit, fetched bool) (*kit.Kit, error) {
+	storage, err := addons.Find(addons.Storage)
+	if err != nil {
+		return nil, err
+	}
+	c.Profile.Kit = from.Manifest.Source
+	if fetched && c.Profile.Addons[addons.Storage] {
+		if _, err := c.fetchAddon(ctx, storage); err != nil {
+			c.Env.Log.Debug("could not fetch the storage addon", "error", err)
+		}
+	}
+	var cached []ociimage.Image
+	cached, c.baked = c.cachedAddon(storage)
+	from.Manifest.Images = append(from.Manifest.Images, cached...)
+	return from, ctx.Err()
+}
+
+func (c *Cluster) enableStep(ctx context.Context, installer addons.Installer, addon addons.Addon, install func() error) error {
+	return addonFailure(addon, c.Env.Report.Step("addon "+addon.Name, msg.New("Enabling the addon {name}", "name", addon.Name), func() error {
+		if err := install(); err != nil {
+			return err
+		}
+		return installer.Await(ctx, addon)
+	}))
+}
+
+func addonFailure(addon addons.Addon, err error) error {
+	return reason.AddonFailed.Wrap(err, "The addon {name} does not work", "name", addon.Name)
+}
+
+// SetAddon enables or disables an addon of a running cluster, and returns when that has taken effect.
+func (e Env) SetAddon(ctx context.Context, name string, addon addons.Addon, enabled bool, timeout time.Duration) error {
+	return e.Locked(ctx, name, func(c *Cluster) error {
+		client, err := c.Client(ctx)
+		if err != nil {
+			return err
+		}
+		var cached []ociimage.Image
+		if enabled {
+			if err := addon.Check(); err != nil {
+				return err
+			}
+			if cached, err = c.fetchAddon(ctx, addon); err != nil {
+				return err
+			}
+		}
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return c.WithImages(ctx, func(nodes images.Nodes) error {
+			// Saved first, so that the next start does not undo what a failure left half done.
+			c.Profile.SetAddon(addon.Name, enabled)
+			if err := c.save(); err != nil {
+				return err
+			}
+			installer := c.installer(client, nodes)
+			if enabled {
+				return c.enableStep(ctx, installer, addon, func() error { return installer.Install(ctx, addon, cached, false, true) })
+			}
+			err := e.Report.Step("addon "+addon.Name, msg.New("Disabling the addon {name}", "name", addon.Name), func() error { return installer.Uninstall(ctx, addon) })
+			return reason.AddonFailed.Wrap(err, "Could not remove {name}", "name", addon.Name)
+		})
+	})
+}
