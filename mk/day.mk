@@ -1,0 +1,29 @@
+.PHONY: dist site site-serve site-pages bench-images
+
+dist: go
+	rm -rf dist
+	scripts/dist dist
+
+site-pages: build
+	@command -v hugo >/dev/null || scripts/install apt hugo
+	rm -rf site/generated
+	LC_ALL=C bin/devk reference site/generated
+
+# The second step fails on a link to a page or a heading that does not exist.
+site: site-pages
+	hugo --quiet --source site --cleanDestinationDir
+	go run ./site/linkcheck site/public
+
+site-serve: site-pages
+	hugo server --source site
+
+test: site
+
+# Only the slow tests need BuildKit, which takes minutes to compile.
+test-all: export DEVK_LAB_SLOW := yes
+
+bench: bench-images
+
+bench-images: prepare
+	go build -o bin/bench-images ./test/bench/images
+	$(LAB) run bin/bench-images $(BENCH_IMAGES_FLAGS)
