@@ -66,7 +66,7 @@ func TestSelfRepair(t *testing.T) {
 			u.devk("status")
 			wantEqual(t, "the workload", u.kubectl("get", "deployment/web", "-o=jsonpath={.metadata.uid}"), uid)
 			wantEqual(t, "the data", u.devk("ssh", "cat /var/data"), "kept")
-			u.eventually(webPage, "devk", "kubectl", "--", "exec", "deployment/web", "--", "wget", "-T2", "-qO-", "http://web")
+			u.eventually(webPage, "devk", "kubectl", "--", "exec", "deployment/web", "--", "timeout", "3", "wget", "-qO-", "http://web")
 			u.eventually(webPage, u.curl("http://"+u.devk("ip")+":30080")...)
 		}) {
 			return
@@ -100,7 +100,7 @@ func TestFullDisk(t *testing.T) {
 	t.Cleanup(func() { u.run("umount", disk) })
 	u = u.with("DEVK_HOME="+filepath.Join(disk, "home"), "KUBECONFIG="+filepath.Join(disk, "kubeconfig"))
 	t.Cleanup(func() { u.devk("delete") })
-	u.devk("start", "--driver=docker", "--wait=none")
+	u.devk("start", "--driver=docker")
 	u.kubectl("config", "set-cluster", "devk", "--server=https://127.0.0.1:1")
 	saved := func() string {
 		return readFile(t, filepath.Join(disk, "kubeconfig")) + readFile(t, filepath.Join(disk, "home", "profiles", "devk", "config.json"))
