@@ -13,9 +13,16 @@ fi
 
 # kubeadm keeps what it finds, even if it has expired or names an old address.
 cd /etc/kubernetes
-rm -rf ./*.conf pki/apiserver* pki/front-proxy-client.* pki/etcd
+rm -rf held ./*.conf pki/apiserver* pki/front-proxy-client.* pki/etcd
 [ -e /var/lib/etcd/member ] || rm -f pki/sa.* pki/front-proxy-ca.*
 
 # With no systemctl in sight, kubeadm spares systemd two slow reloads.
-PATH=/usr/local/bin kubeadm init --config "$config" \
+GOGC=off PATH=/usr/local/bin kubeadm init --config "$config" \
 	--skip-phases=preflight,wait-control-plane,upload-config,upload-certs,mark-control-plane,bootstrap-token,kubelet-finalize,addon,show-join-command >/dev/null
+
+# A new API server has no roles at first. These two would take CPU from it, be
+# refused, and back off for seconds, so they are held back until it makes them.
+if [ ! -e /var/lib/etcd/member ]; then
+	mkdir held
+	mv manifests/kube-{controller-manager,scheduler}.yaml held/
+fi

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/event"
@@ -66,11 +67,24 @@ func (c Cluster) Finish(ctx context.Context, runner driver.Runner, client *kube.
 	}
 	if isNew {
 		group.Go(func() error {
+			err := report.Span("release controllers", func() error { return release(ctx, runner, client) })
+			return reason.Bootstrap.Wrap(err, "kubeadm could not set up {part}", "part", "kube-controller-manager")
+		})
+		group.Go(func() error {
 			err := report.Span("head start", func() error { return c.headStart(ctx, client) })
 			return reason.Bootstrap.Wrap(err, "Could not create the system pods")
 		})
 	}
 	return group.Wait()
+}
+
+// release starts the static pods that control_plane.sh held back, once the API server has begun to make its roles.
+func release(ctx context.Context, runner driver.Runner, client *kube.Client) error {
+	_, err := kube.Await[metav1.PartialObjectMetadata](ctx, client, "/apis/rbac.authorization.k8s.io/v1/clusterroles", "cluster-admin", nil)
+	if err == nil {
+		_, err = shell.Output(ctx, runner, `cd /etc/kubernetes; shopt -s nullglob; for pod in held/*; do mv "$pod" manifests/; done`)
+	}
+	return err
 }
 
 func (c Cluster) apiChanges() ([]provision.Change, error) {
@@ -84,12 +98,12 @@ func (c Cluster) apiChanges() ([]provision.Change, error) {
 	}
 	// super-admin.conf works before the API server has made its roles.
 	const superAdmin = " --kubeconfig /etc/kubernetes/super-admin.conf"
-	const addon = "kubeadm init phase addon --config " + configPath + superAdmin
+	const addon = "GOGC=off kubeadm init phase addon --config " + configPath + superAdmin
 	return []provision.Change{
 		{Name: "coredns", Inputs: c.Node.IP.String(), Script: addon + " coredns >/dev/null"},
 		{Name: "kube-proxy", Inputs: c.Node.IP.String() + proxy, Script: addon + ` kube-proxy >/dev/null
 [ -z "$updating" ] || kubectl` + superAdmin + ` --namespace kube-system delete pods --selector k8s-app=kube-proxy >/dev/null`},
-		{Name: "cluster-info", Inputs: config + c.Keys.CA.Cert, Script: "kubeadm init --config " + configPath + " --skip-token-print" +
+		{Name: "cluster-info", Inputs: config + c.Keys.CA.Cert, Script: "GOGC=off kubeadm init --config " + configPath + " --skip-token-print" +
 			" --skip-phases=preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,wait-control-plane,upload-certs,kubelet-finalize,addon,show-join-command >/dev/null"},
 	}, nil
 }
