@@ -26,6 +26,8 @@ type Cache struct {
 	Client *http.Client
 	Report event.Reporter
 	Log    *slog.Logger
+	// OnRecord, if set, is told of each record that is used.
+	OnRecord func(name string, content []byte, blobs []Blob)
 }
 
 // Blob identifies a stored file.
@@ -86,6 +88,9 @@ func (c *Cache) Adopt(path string) (Blob, error) {
 	}
 	return blob, c.moveIn(path, blob)
 }
+
+// Take moves a blob here from a cache in a scratch folder.
+func (c *Cache) Take(from *Cache, blob Blob) error { return c.moveIn(from.Path(blob), blob) }
 
 func (c *Cache) moveIn(path string, blob Blob) error {
 	target := c.Path(blob)

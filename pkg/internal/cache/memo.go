@@ -3,10 +3,7 @@ package cache
 import (
 	"context"
 	"maps"
-	"path/filepath"
 	"slices"
-
-	"devk/pkg/internal/files"
 )
 
 // Set is a number of blobs, by name.
@@ -36,15 +33,10 @@ func (c *Cache) Memo(ctx context.Context, key string, produce func() (Set, error
 	if err != nil {
 		return nil, err
 	}
-	return set, files.WriteJSON(c.memoPath(key), set, 0o644)
+	return set, WriteRecord(c, memoName(key), set)
 }
 
 // Recall is Memo without the work.
-func (c *Cache) Recall(key string) (Set, bool) {
-	set, err := files.ReadJSON[Set](c.memoPath(key))
-	return set, err == nil && c.Has(set.Blobs()...)
-}
+func (c *Cache) Recall(key string) (Set, bool) { return ReadRecord[Set](c, memoName(key)) }
 
-func (c *Cache) memoPath(key string) string {
-	return filepath.Join(c.Dir, "memos", fileName(key)+".json")
-}
+func memoName(key string) string { return "memos/" + fileName(key) + ".json" }

@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"devk/pkg/internal/cache"
-	"devk/pkg/internal/files"
 	"devk/pkg/internal/kit"
 	"devk/pkg/internal/ociimage"
 )
@@ -42,13 +40,13 @@ type Supply struct {
 
 func (s Supply) record(image Image, source kit.Source) string {
 	name := strings.ReplaceAll(path.Base(image.Published), ":", "-")
-	return filepath.Join(s.Store.Dir, "images", name+"-"+s.Arch+"-"+string(source)+".json")
+	return "images/" + name + "-" + s.Arch + "-" + string(source) + ".json"
 }
 
 // Cached returns the image if all of it is in the cache, from whichever source.
 func (s Supply) Cached(image Image) (ociimage.Image, bool) {
 	for _, source := range []kit.Source{s.Source, kit.Upstream, kit.Packages} {
-		if cached, err := files.ReadJSON[ociimage.Image](s.record(image, source)); err == nil && s.Store.Has(cached.Blobs()...) {
+		if cached, ok := cache.ReadRecord[ociimage.Image](s.Store, s.record(image, source)); ok {
 			return cached, true
 		}
 	}
@@ -74,5 +72,5 @@ func (s Supply) Ensure(ctx context.Context, image Image) (fetched ociimage.Image
 	if err != nil {
 		return fetched, errors.Join(err, ctx.Err())
 	}
-	return fetched, files.WriteJSON(s.record(image, s.Source), fetched, 0o644)
+	return fetched, cache.WriteRecord(s.Store, s.record(image, s.Source), fetched)
 }

@@ -72,7 +72,7 @@ func Ensure(ctx context.Context, store *cache.Cache, request Request) (*Kit, err
 	if err := store.Report.Step("kit", message, func() error { return from.fill(ctx, &manifest) }); err != nil {
 		return nil, err
 	}
-	return &Kit{Manifest: manifest, store: store}, Save(store, manifest)
+	return &Kit{Manifest: manifest, store: store}, cache.WriteRecord(store, recordName(version, request.Arch, source), manifest)
 }
 
 func choose(ctx context.Context, store *cache.Cache, request Request) (Source, supplier, error) {

@@ -18,7 +18,6 @@ import (
 
 	"devk/deploy"
 	"devk/pkg/internal/cache"
-	"devk/pkg/internal/files"
 	"devk/pkg/internal/ociimage"
 )
 
@@ -46,7 +45,7 @@ type Manifest struct {
 }
 
 // Blobs lists all that the kit is made of.
-func (m *Manifest) Blobs() []cache.Blob {
+func (m Manifest) Blobs() []cache.Blob {
 	blobs := slices.Concat([]cache.Blob{m.Root}, m.Files.Blobs(), m.Kubectl.Blobs())
 	for _, image := range m.Images {
 		blobs = append(blobs, image.Blobs()...)
@@ -54,7 +53,7 @@ func (m *Manifest) Blobs() []cache.Blob {
 	return blobs
 }
 
-func (m *Manifest) addFiles(dir string, set cache.Set) {
+func (m Manifest) addFiles(dir string, set cache.Set) {
 	for name, blob := range set {
 		m.Files[path.Join(dir, name)] = blob
 	}
@@ -66,24 +65,18 @@ type Kit struct {
 	store    *cache.Cache
 }
 
-func manifestPath(store *cache.Cache, version, arch string, source Source) string {
-	return filepath.Join(store.Dir, "kits", fmt.Sprintf("%s-%s-%s.json", version, arch, source))
+func recordName(version, arch string, source Source) string {
+	return fmt.Sprintf("kits/%s-%s-%s.json", version, arch, source)
 }
 
 // Cached returns a kit if all of it is in the cache.
 func Cached(store *cache.Cache, version, arch string, source Source) (*Kit, bool) {
 	for _, candidate := range source.candidates() {
-		manifest, err := files.ReadJSON[Manifest](manifestPath(store, version, arch, candidate))
-		if err == nil && manifest.FormatVersion == formatVersion && store.Has(manifest.Blobs()...) {
+		if manifest, ok := cache.ReadRecord[Manifest](store, recordName(version, arch, candidate)); ok && manifest.FormatVersion == formatVersion {
 			return &Kit{Manifest: manifest, store: store}, true
 		}
 	}
 	return nil, false
-}
-
-// Save records a manifest whose blobs are in the cache.
-func Save(store *cache.Cache, manifest Manifest) error {
-	return files.WriteJSON(manifestPath(store, manifest.Version, manifest.Arch, manifest.Source), manifest, 0o644)
 }
 
 // ID covers the kit's blobs and devk's own node files.
@@ -115,7 +108,7 @@ func (k *Kit) Kubectl() (string, error) {
 		return "", fmt.Errorf("the kit has no kubectl for %s", hostPlatform())
 	}
 	// kubectl names itself after its file, and Windows runs only an .exe.
-	link := filepath.Join(k.store.Dir, "bin", blob.SHA256, "kubectl")
+	link := filepath.Join(k.store.Dir, "bin", filepath.Base(blob.SHA256), "kubectl")
 	if runtime.GOOS == "windows" {
 		link += ".exe"
 	}

@@ -24,6 +24,8 @@ type Env struct {
 	Proxy       proxy.Settings
 	Report      event.Reporter
 	Log         *slog.Logger
+
+	onRecord func(name string, content []byte, blobs []cache.Blob)
 }
 
 // NewEnv reads DEVK_HOME, DEVK_CACHE, KUBECONFIG and the proxy variables. It creates nothing.
@@ -50,7 +52,7 @@ func NewEnv(getenv func(string) string, report event.Reporter, log *slog.Logger)
 
 // Cache opens the cache. Its downloads trust the given PEM certificates too.
 func (e Env) Cache(extraCAs string) *cache.Cache {
-	return &cache.Cache{Dir: e.CacheDir, Client: pki.Client(extraCAs), Report: e.Report, Log: e.Log}
+	return &cache.Cache{Dir: e.CacheDir, Client: pki.Client(extraCAs), Report: e.Report, Log: e.Log, OnRecord: e.onRecord}
 }
 
 // TrustedCAs returns the spec's certificates and those in the home's certs folder.

@@ -128,6 +128,11 @@ func (s *start) converge(ctx context.Context) error {
 		}); err != nil {
 			return s.blameExit(ctx, err)
 		}
+		if !s.Profile.Bootstrapped {
+			if err := s.loadPreloads(ctx, runner); err != nil {
+				return err
+			}
+		}
 		finishChecks := s.checkBeside(ctx, runner, s.proxy)
 		defer finishChecks()
 		return report.Step("wait", msg.New("Waiting until the cluster is usable"), func() error { return s.finish(ctx, runner) })

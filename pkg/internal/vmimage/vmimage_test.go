@@ -112,7 +112,7 @@ func mirroredImage(t *testing.T) *Image {
 	store := &cache.Cache{Dir: t.TempDir(), Client: server.Client(), Log: slog.New(slog.DiscardHandler)}
 	root := tarOf(map[string]string{"usr/sbin/mke2fs": "", "usr/lib/x86_64-linux-gnu/libext2fs.so.2": "", "usr/bin/perl": ""})
 	manifest := kit.Manifest{FormatVersion: 1, Version: "v1", Arch: "amd64", Source: kit.Upstream, Root: must(store.PutReader(bytes.NewReader(root))), Files: cache.Set{}}
-	if err := kit.Save(store, manifest); err != nil {
+	if err := cache.WriteRecord(store, "kits/v1-amd64-upstream.json", manifest); err != nil {
 		t.Fatal(err)
 	}
 	cached, _ := kit.Cached(store, "v1", "amd64", kit.Upstream)

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"devk/pkg/internal/profile"
+)
+
+func (a *app) bundleCommand() *cobra.Command {
+	var flags startFlags
+	var images settingValues
+	save := a.command("save FILE", "Pack Kubernetes, addons and images into one file", func(cmd *cobra.Command, args []string) error {
+		request, err := flags.build()
+		if err != nil {
+			return err
+		}
+		return a.env.SaveBundle(cmd.Context(), a.profile, request, profile.SplitList(images), args[0])
+	})
+	a.addStartFlags(save, &flags)
+	// The others are taken, so that a start's command line can be reused, but they download nothing.
+	shown := []string{"driver", "kubernetes-version", "addons", "kit-source", "image-repository", "binary-mirror", "ca-cert"}
+	save.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(shown, flag.Name) })
+	save.Flags().Var(&images, "image", a.text("Images from your engine or a registry, which every new cluster will have once the bundle is loaded"))
+
+	load := a.command("load FILE", "Verify a bundle and install it in the cache", func(cmd *cobra.Command, args []string) error {
+		return a.env.LoadBundle(cmd.Context(), args[0])
+	})
+	for _, cmd := range []*cobra.Command{save, load} {
+		cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil
+		a.withEvents(cmd)
+	}
+	return a.group("bundle", "Take devk to a computer with no network", save, load)
+}

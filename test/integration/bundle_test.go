@@ -1,0 +1,32 @@
+//go:build integration
+
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestBundleIntoAnEmptyCacheAndEngine(t *testing.T) {
+	u := newUser(t).with("DEVK_DRIVER=docker")
+	u.typing(string(tarOf(t, map[string][]byte{"busybox": []byte(readFile(t, "/bin/busybox"))}))).run("docker", "import", "-", "chosen:1")
+	bundle := filepath.Join(t.TempDir(), "my.bundle")
+	u.devk("bundle", "save", bundle, "--image=chosen:1")
+
+	u = u.with("DEVK_CACHE=")
+	u.run("docker", "image", "prune", "--all", "--force")
+	wantEqual(t, "the engine's images", u.run("docker", "images", "--quiet"), "")
+	cut := bundle + ".cut"
+	u.run("sh", "-c", `head -c 50000000 "$0" >"$1"`, bundle, cut)
+	u.refused([]string{"bundle", "load", cut}, 38, "HOST_BUNDLE_INVALID")
+	if _, err := os.Stat(filepath.Join(u.home, "cache", "blobs")); !os.IsNotExist(err) {
+		t.Errorf("part of a damaged bundle was installed: %v", err)
+	}
+
+	u.devk("bundle", "load", bundle)
+	wantNotIn(t, u.succeed("devk", "start").stderr, "not in the cache")
+	u.kubectl("run", "chosen", "--image=chosen:1", "--restart=Never", "--command", "--", "/busybox", "true")
+	u.kubectl("wait", "pod/chosen", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=2m")
+	u.kubectl("rollout", "status", "deployment", "--namespace=kube-system", "--timeout=2m")
+}
