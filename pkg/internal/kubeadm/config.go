@@ -37,6 +37,7 @@ type Cluster struct {
 	Node          profile.Node
 	ListenAddress netip.Addr
 	UserNamespace bool
+	Slowdown      int
 	Keys          pki.Bundle
 }
 

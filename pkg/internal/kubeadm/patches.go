@@ -10,7 +10,9 @@ import (
 func (c Cluster) patches() []provision.File {
 	var files []provision.File
 	// kubeadm's pods count as started after 10 s at best, and are then asked every second.
-	const started = "startupProbe: {initialDelaySeconds: 0, periodSeconds: 1, failureThreshold: 240}"
+	// On an emulated machine, probes that often would take much of the CPU.
+	period := max(1, c.Slowdown)
+	started := fmt.Sprintf("startupProbe: {initialDelaySeconds: 0, periodSeconds: %d, failureThreshold: 240}, livenessProbe: {periodSeconds: %d}", period, 10*period)
 	const ready = "readinessProbe: {periodSeconds: 10}"
 	for _, pod := range []struct{ name, probes string }{
 		{"etcd", started + ", " + ready},
@@ -30,9 +32,9 @@ func (c Cluster) patches() []provision.File {
     spec:
       containers:
         - name: coredns
-          readinessProbe: {periodSeconds: 1}
+          readinessProbe: {periodSeconds: %d}
           env:
             - {name: KUBERNETES_SERVICE_HOST, value: "%s"}
             - {name: KUBERNETES_SERVICE_PORT, value: "%d"}
-`, c.Node.IP, c.APIServerPort)})
+`, period, c.Node.IP, c.APIServerPort)})
 }

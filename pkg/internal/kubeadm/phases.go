@@ -50,6 +50,10 @@ func (c Cluster) Finish(ctx context.Context, runner driver.Runner, client *kube.
 	}
 	if err := report.Span("API server serves", func() error {
 		return kube.Retry(ctx, func() error {
+			// The API server exits if its own set-up takes too long, so a slow host leaves it the CPU.
+			if c.Slowdown > 1 {
+				return client.Check(ctx, "/readyz")
+			}
 			_, err := kube.Get[corev1.Namespace](ctx, client, "/api/v1/namespaces/kube-system")
 			return err
 		})

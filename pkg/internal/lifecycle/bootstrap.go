@@ -23,7 +23,7 @@ func (s *start) kubeadm() kubeadm.Cluster {
 	p := s.Profile
 	return kubeadm.Cluster{
 		Kubernetes: p.Kubernetes, Name: p.Name, Node: p.Nodes[0], ListenAddress: p.ListenAddress,
-		UserNamespace: s.host.UserNamespace, Keys: s.keys,
+		UserNamespace: s.host.UserNamespace, Slowdown: s.host.Slowdown, Keys: s.keys,
 	}
 }
 

@@ -96,8 +96,10 @@ func CommandLine(arch string, emulated bool) string {
 	console := map[string]string{"amd64": "ttyS0", "arm64": "ttyAMA0"}[arch]
 	line := "console=" + console + " loglevel=5 net.ifnames=0 panic=-1 systemd.log_color=0"
 	if emulated {
-		// An emulated CPU does not speculate, and its timers are too uneven for the check.
-		line += " mitigations=off no_timer_check cryptomgr.notests"
+		// An emulated CPU does not speculate, and its timers are too uneven for the checks.
+		line += " mitigations=off no_timer_check tsc=reliable cryptomgr.notests"
+		// QEMU translates a library anew for each address that it is loaded at.
+		line += " norandmaps psi=0"
 	}
 	return line
 }

@@ -20,6 +20,13 @@ start_vm() {
 	find "$kept" -mindepth 2 -mtime +0 -delete
 	mount --bind "$kept" /var/lib/libvirt/images
 
+	# Without VT-x or AMD-V a KVM device boots no guest, and can make libvirt probe
+	# QEMU anew for each request, which takes seconds. So the lab hides it.
+	if [ -e /dev/kvm ] && grep -q ^flags /proc/cpuinfo && ! grep -qwE 'vmx|svm' /proc/cpuinfo; then
+		install -m 600 /dev/null "$LAB/no-kvm"
+		mount --bind "$LAB/no-kvm" /dev/kvm
+	fi
+
 	# The host's cgroups and security modules are not the lab's to change.
 	cat >/etc/libvirt/qemu.conf <<-CONF
 		cgroup_controllers = []

@@ -1,5 +1,9 @@
 package hypervisor
 
+// TranslationCacheMiB is room for the code that an emulator generates. Kubernetes
+// fills QEMU's default of 1 GiB as it starts, and all is then translated again.
+const TranslationCacheMiB = 2048
+
 // Board is the hardware of a machine, in QEMU's names.
 type Board struct{ Arch, Machine, EmulatedCPU string }
 

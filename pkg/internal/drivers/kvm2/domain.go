@@ -37,9 +37,10 @@ func (d Driver) newDomain(b boot) *libvirtxml.Domain {
 	board := hypervisor.BoardOf(b.arch)
 	domain := &libvirtxml.Domain{
 		Type: kvmDomain, Name: b.name, UUID: b.uuid,
-		VCPU:   &libvirtxml.DomainVCPU{Value: uint(b.cpus)},
-		Memory: &libvirtxml.DomainMemory{Value: uint(b.memoryMiB), Unit: "MiB"},
-		CPU:    &libvirtxml.DomainCPU{Mode: "host-passthrough"},
+		VCPU:     &libvirtxml.DomainVCPU{Value: uint(b.cpus)},
+		Memory:   &libvirtxml.DomainMemory{Value: uint(b.memoryMiB), Unit: "MiB"},
+		CPU:      &libvirtxml.DomainCPU{Mode: "host-passthrough"},
+		Features: &libvirtxml.DomainFeatureList{},
 		OS: &libvirtxml.DomainOS{
 			Type:   &libvirtxml.DomainOSType{Type: "hvm", Arch: board.Arch, Machine: board.Machine},
 			Kernel: b.kernel, Initrd: b.initramfs, Cmdline: vmimage.CommandLine(b.arch, d.Emulate),
@@ -57,10 +58,11 @@ func (d Driver) newDomain(b boot) *libvirtxml.Domain {
 	}
 	// On Arm, ACPI would need firmware.
 	if b.arch == "amd64" {
-		domain.Features = &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{}}
+		domain.Features.ACPI, domain.Features.APIC = &libvirtxml.DomainFeature{}, &libvirtxml.DomainFeatureAPIC{}
 	}
 	if d.Emulate {
 		domain.Type = emulatedDomain
+		domain.Features.TCG = &libvirtxml.DomainFeatureTCG{TBCache: &libvirtxml.DomainFeatureTCGTBCache{Size: hypervisor.TranslationCacheMiB, Unit: "MiB"}}
 		domain.CPU = &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: board.EmulatedCPU}}
 	}
 	return domain

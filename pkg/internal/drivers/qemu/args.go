@@ -36,13 +36,14 @@ func (d Driver) accelerator() string {
 
 // bootArgs are those that machines and the builder share.
 func (d Driver) bootArgs(arch string, cpus, memoryMiB int) []string {
-	board, cpu := hypervisor.BoardOf(arch), "host"
+	board, cpu, accelerator := hypervisor.BoardOf(arch), "host", d.accelerator()
 	if d.Emulate {
 		cpu = board.EmulatedCPU
+		accelerator += ",tb-size=" + strconv.Itoa(hypervisor.TranslationCacheMiB)
 	}
 	return []string{
 		program(arch), "-nodefaults", "-no-user-config", "-display", "none",
-		"-machine", board.Machine, "-accel", d.accelerator(), "-cpu", cpu,
+		"-machine", board.Machine, "-accel", accelerator, "-cpu", cpu,
 		"-smp", strconv.Itoa(cpus), "-m", strconv.Itoa(memoryMiB),
 		"-kernel", kernelFile, "-initrd", initramfsFile, "-append", vmimage.CommandLine(arch, d.Emulate),
 		"-serial", "file:" + hypervisor.ConsoleFile,

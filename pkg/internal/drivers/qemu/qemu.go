@@ -105,12 +105,13 @@ func (d Driver) Connect(ctx context.Context, machine driver.Machine) (driver.Run
 	// QEMU accepts a connection at once, and offers it to a guest that has no network
 	// yet only every few seconds. So none is made until the guest says that it has.
 	return d.Login(ctx, d, machine, func(ctx context.Context) error {
-		return hypervisor.Await(ctx, func() (bool, error) {
-			console, err := os.ReadFile(filepath.Join(hypervisor.Dir(machine), hypervisor.ConsoleFile))
-			unreadable := err != nil
-			return unreadable || bytes.Contains(console, []byte(vmimage.NetworkIsUp)), nil
-		})
+		return hypervisor.Await(ctx, func() (bool, error) { return mayHaveNetwork(machine), nil })
 	})
+}
+
+func mayHaveNetwork(machine driver.Machine) bool {
+	console, err := os.ReadFile(filepath.Join(hypervisor.Dir(machine), hypervisor.ConsoleFile))
+	return err != nil || bytes.Contains(console, []byte(vmimage.NetworkIsUp))
 }
 
 // Console implements driver.Driver.

@@ -1,0 +1,18 @@
+.PHONY: test-conformance test-conformance-all bench-vm
+
+test-integration: test-conformance
+test-all: test-conformance-all
+bench: bench-vm
+
+test-conformance: prepare
+	go mod download
+	$(LAB) run scripts/go-test -count=1 -timeout=30m -tags=integration ./pkg/internal/drivers/conformance
+
+# Adds qemu, and virtualbox on its stand-in. One machine runs at a time.
+test-conformance-all: prepare
+	go mod download
+	$(LAB) run scripts/go-test -count=1 -timeout=1h -p=1 -tags=integration,slow ./pkg/internal/drivers/conformance ./pkg/internal/drivers/virtualbox
+
+bench-vm: prepare
+	go build -o bin/bench-vm ./test/bench/vm
+	$(LAB) run bin/bench-vm $(BENCH_VM_FLAGS)

@@ -1,0 +1,77 @@
+//go:build integration
+
+package integration
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// newVMUser starts clusters with the driver, and emulates them where that is the only way.
+func newVMUser(t *testing.T, driver string) user {
+	t.Helper()
+	u := newUser(t).with("DEVK_DRIVER="+driver, "DEVK_MEMORY=3g")
+	if strings.Contains(u.try("devk", "start", "--dry-run").stderr, "HOST_VIRT_UNAVAILABLE") {
+		return u.with("DEVK_ACCEL=tcg")
+	}
+	return u
+}
+
+func (u user) virsh(args ...string) string {
+	u.t.Helper()
+	return u.run(append([]string{"virsh", "--quiet"}, args...)...)
+}
+
+// ownNetwork is the name of the libvirt network of the cluster "devk", and of its pool.
+func (u user) ownNetwork() string {
+	u.t.Helper()
+	return strings.Fields(u.virsh("domiflist", "devk"))[2]
+}
+
+func (u user) wantHost(state string) {
+	u.t.Helper()
+	var status struct{ Host string }
+	got := u.try("devk", "status", "--output=json")
+	if err := json.Unmarshal([]byte(got.stdout), &status); err != nil || status.Host != state {
+		u.t.Errorf("want the host %s, got:\n%s%s", state, got.stdout, got.stderr)
+	}
+}
+
+// wantOneAddress checks that all who know the node's IP agree, and returns it.
+func (u user) wantOneAddress() string {
+	u.t.Helper()
+	ip := u.devk("ip")
+	wantIn(u.t, readFile(u.t, filepath.Join(u.home, "profiles", "devk", "config.json")), `"IP": "`+ip+`"`)
+	wantEqual(u.t, "InternalIP", u.kubectl("get", "node", "devk", `--output=jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`), ip)
+	return ip
+}
+
+func (u user) wantWorkingCluster(pod string) {
+	u.t.Helper()
+	wantEqual(u.t, "Ready", u.kubectl("get", "node", "devk", `--output=jsonpath={.status.conditions[?(@.type=="Ready")].status}`), "True")
+	service := u.kubectl("get", "service", "kubernetes", "--output=jsonpath={.spec.clusterIP}")
+	wantIn(u.t, u.inPod(pod, "nslookup kubernetes.default.svc.cluster.local"), "Address: "+service)
+}
+
+// wantNoVM checks that nothing is left but base disks. Labs share the folder
+// of pools, so those to look for there are named.
+func (u user) wantNoVM(pools ...string) {
+	u.t.Helper()
+	wantEqual(u.t, "domains", u.virsh("list", "--all", "--name"), "")
+	wantEqual(u.t, "networks", u.virsh("net-list", "--all", "--name"), "")
+	wantNotIn(u.t, u.virsh("pool-list", "--all", "--name"), "devk-devk-")
+	wantNotIn(u.t, u.run("ps", "-e", "-ww", "-o", "args="), "qemu-system", "/var/lib/libvirt/dnsmasq/")
+	wantNotIn(u.t, u.run("ip", "link"), "virbr", "vnet")
+	folders := []string{filepath.Join(u.home, "profiles", "devk")}
+	for _, pool := range pools {
+		folders = append(folders, "/var/lib/libvirt/images/"+pool)
+	}
+	for _, folder := range folders {
+		if _, err := os.Stat(folder); err == nil {
+			u.t.Errorf("%s is still there", folder)
+		}
+	}
+}
