@@ -64,6 +64,8 @@ type Traits struct {
 	// SharesKernel is true for containers: CPUs and memory are limits that can
 	// be left off, and the kernel's settings are the host's.
 	SharesKernel bool
+	// SingleNode is true where machines cannot reach each other.
+	SingleNode bool
 	// FirstSubnet is where the search for a free subnet begins.
 	FirstSubnet netip.Prefix
 }
@@ -96,6 +98,9 @@ type Kit interface {
 	Arch() string
 	// WriteRoot writes the root file system as a tar archive, with overlay on top.
 	WriteRoot(out io.Writer, overlay fs.FS) error
+	// WritePrograms writes what WriteRoot has besides an operating system: the
+	// programs, and devk's own files for every node.
+	WritePrograms(out io.Writer) error
 	// WriteImages writes Kubernetes' images as an OCI archive.
 	WriteImages(out io.Writer) error
 }

@@ -15,8 +15,13 @@ type Cluster struct {
 type Machine struct {
 	Cluster Cluster
 	Name    string
-	IP      netip.Addr
-	Subnet  netip.Prefix
+	// IP is, for an Adopter, the address that the user chose, if any. So is IPv6.
+	IP, IPv6 netip.Addr
+	Subnet   netip.Prefix
+	// Login is for an Adopter.
+	Login Login
+	// Etcd is true of a machine that runs etcd.
+	Etcd bool
 	// CPUs and MemoryMiB are zero for no limit.
 	CPUs      int
 	MemoryMiB int

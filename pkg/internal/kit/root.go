@@ -22,6 +22,8 @@ func (k *Kit) WriteRoot(out io.Writer, overlay fs.FS) error {
 	if err != nil {
 		return err
 	}
+	// These would carry over the identity of whatever built the root.
+	own["etc/hostname"], own["etc/resolv.conf"], own["etc/machine-id"] = nil, nil, nil
 	archive := tar.NewWriter(out)
 	written := map[string]bool{"": true, ".": true}
 	err = k.store.CopyEntries(archive, k.Manifest.Root, func(name string, _ *tar.Header) bool {
@@ -34,8 +36,21 @@ func (k *Kit) WriteRoot(out io.Writer, overlay fs.FS) error {
 	if err != nil {
 		return fmt.Errorf("writing the root file system: %w", err)
 	}
+	return k.writeOnTop(archive, k.Manifest.Files.Names(), own, written)
+}
 
-	for _, name := range k.Manifest.Files.Names() {
+// WritePrograms writes the kit's programs and devk's node files as a tar archive.
+func (k *Kit) WritePrograms(out io.Writer) error {
+	own, err := k.ownFiles()
+	if err != nil {
+		return err
+	}
+	programs := slices.DeleteFunc(k.Manifest.Files.Names(), func(name string) bool { return path.Dir(name) == debDir })
+	return k.writeOnTop(tar.NewWriter(out), programs, own, map[string]bool{".": true})
+}
+
+func (k *Kit) writeOnTop(archive *tar.Writer, names []string, own map[string][]byte, written map[string]bool) error {
+	for _, name := range names {
 		if err := writeFolders(archive, path.Dir(name), written); err != nil {
 			return err
 		}
@@ -58,14 +73,13 @@ func (k *Kit) WriteRoot(out io.Writer, overlay fs.FS) error {
 	return archive.Close()
 }
 
-func (k *Kit) ownFiles(overlay fs.FS) (map[string][]byte, error) {
-	// The first three would carry over the identity of whatever built the root.
-	own := map[string][]byte{"etc/hostname": nil, "etc/resolv.conf": nil, "etc/machine-id": nil}
+func (k *Kit) ownFiles(overlays ...fs.FS) (map[string][]byte, error) {
+	own := map[string][]byte{}
 	node, err := fs.Sub(deploy.Files, "node")
 	if err != nil {
 		return nil, err
 	}
-	for _, tree := range []fs.FS{node, overlay} {
+	for _, tree := range append([]fs.FS{node}, overlays...) {
 		if err := eachFile(tree, func(name string, data []byte) error {
 			own[name] = data
 			return nil

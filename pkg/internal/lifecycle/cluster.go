@@ -162,7 +162,7 @@ func (c *Cluster) IP(ctx context.Context, nodeName string) (netip.Addr, error) {
 		return netip.Addr{}, err
 	}
 	// Scripts call this in loops, and an open port answers far sooner than an engine.
-	if c.Profile.APIAddress != "" && node == c.Profile.Nodes[0] {
+	if c.Profile.APIAddress != "" && node.Name == c.Profile.Nodes[0].Name {
 		if connection, err := (&net.Dialer{Timeout: 100 * time.Millisecond}).DialContext(ctx, "tcp", c.Profile.APIAddress); err == nil {
 			return node.IP, connection.Close()
 		}

@@ -21,7 +21,7 @@ func (e Env) draft(name string, request StartRequest) (draft, saved *profile.Pro
 	case reason.NotFound.Is(err):
 		draft = &profile.Profile{
 			Name: name, Owner: e.Profiles.Owner(), Spec: profile.DefaultSpec(),
-			Nodes: []profile.Node{{Name: name, ControlPlane: true, Worker: true}},
+			Nodes: []profile.Node{{NodeSpec: profile.NodeSpec{Name: name, ControlPlane: true, Etcd: true, Worker: true}}},
 		}
 		maps.Copy(values, request.Defaults)
 	case err != nil:

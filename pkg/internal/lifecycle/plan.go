@@ -154,5 +154,5 @@ func (s *start) checkHost(ctx context.Context) error {
 				"subnet", wanted.String(), "taken", taken[slices.IndexFunc(taken, wanted.Overlaps)].String())
 		}
 	}
-	return s.Driver.Validate(ctx, s.Machine(profile.Node{Name: p.Nodes[0].Name}))
+	return s.Driver.Validate(ctx, s.Machine(profile.Node{NodeSpec: p.Nodes[0].NodeSpec}))
 }

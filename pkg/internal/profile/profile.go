@@ -48,25 +48,6 @@ const (
 	Deleting Intent = "delete"
 )
 
-// Node is one machine of the cluster.
-type Node struct {
-	Name         string     `json:"Name"`
-	IP           netip.Addr `json:"IP,omitzero"`
-	ControlPlane bool       `json:"ControlPlane"`
-	Worker       bool       `json:"Worker"`
-}
-
-// Node returns the named node, or the first for an empty name.
-func (p *Profile) Node(name string) (Node, error) {
-	for _, node := range p.Nodes {
-		if name == "" || node.Name == name || node.Name == p.Name+"-"+name {
-			return node, nil
-		}
-	}
-	return Node{}, reason.NotFound.New("The cluster {profile} has no node \"{name}\"", "profile", p.Name, "name", name).
-		WithFix("See its nodes with: devk status -p {profile}", "profile", p.Name)
-}
-
 // CheckName refuses a name that could not be a folder, container and node name.
 // The limit leaves room for suffixes within a host name's 63 characters.
 func CheckName(name string) error {
