@@ -52,7 +52,8 @@ func Run(t *testing.T, d driver.Driver, kit driver.Kit, dir string) {
 		name string
 		run  func(context.Context, *testing.T)
 	}{
-		{"nothing there", s.nothingThere}, {"image", s.image}, {"network", s.network}, {"create", s.create}, {"start", s.start},
+		{"nothing there", s.nothingThere}, {"image", s.image}, {"network", s.network}, {"several at once", s.severalAtOnce},
+		{"create", s.create}, {"start", s.start},
 		{"identity", s.identity}, {"run", s.run}, {"copy", s.copy}, {"ports", s.ports}, {"another owner", s.anotherOwner},
 		{"stop", s.stop}, {"start again", s.startAgain}, {"kill", s.kill}, {"remove", s.remove}, {"remove cluster", s.removeCluster},
 	} {

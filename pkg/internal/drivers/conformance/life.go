@@ -2,8 +2,11 @@ package conformance
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
 )
@@ -47,6 +50,34 @@ func (s *suite) network(ctx context.Context, t *testing.T) {
 		t.Fatalf("EnsureNetwork gave %s, and then %s, %v", subnet, again, err)
 	}
 	s.machine.Subnet, s.machine.IP = subnet, subnet.Addr().Next().Next()
+}
+
+// severalAtOnce creates and removes workers side by side. It boots none, to spare an emulating host.
+func (s *suite) severalAtOnce(ctx context.Context, t *testing.T) {
+	count := 3
+	if s.driver.Traits().SingleNode {
+		count = 0
+	}
+	each := func(what string, call func(driver.Machine) error) {
+		var group errgroup.Group
+		worker := s.machine
+		worker.APIPort, worker.Ports = 0, nil
+		for i := range count {
+			worker.Name, worker.IP = fmt.Sprintf("%s-m%02d", s.machine.Name, i+2), worker.IP.Next()
+			own := worker
+			group.Go(func() error { return call(own) })
+		}
+		if err := group.Wait(); err != nil {
+			t.Fatalf("%s: %v", what, err)
+		}
+	}
+	each("Create", func(worker driver.Machine) error { return s.driver.Create(ctx, worker, s.kit) })
+	each("Remove", func(worker driver.Machine) error {
+		if status, err := s.driver.Inspect(ctx, worker); err != nil || status.State == driver.Missing {
+			t.Errorf("Inspect = %s, %v after %s was created", status.State, err, worker.Name)
+		}
+		return s.driver.Remove(ctx, worker)
+	})
 }
 
 func (s *suite) create(ctx context.Context, t *testing.T) {

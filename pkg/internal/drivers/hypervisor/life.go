@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -90,6 +91,15 @@ func watchBoot(ctx context.Context, d driver.Driver, machine driver.Machine) err
 	_ = d.Console(ctx, machine, &console)
 	return reason.VMBoot.New("The machine {name} stopped while it was booting", "name", machine.Name).
 		Because(fmt.Errorf("its console ends with:\n%s", hostcmd.Tail(console.String())))
+}
+
+// Routed is the status of a running machine that this computer reaches at its own IP.
+func Routed(machine driver.Machine) driver.Status {
+	status := driver.Status{State: driver.Running, SSH: Access(machine, netip.AddrPortFrom(machine.IP, SSHPort).String())}
+	if machine.APIPort != 0 {
+		status.APIAddress = netip.AddrPortFrom(machine.IP, machine.APIPort).String()
+	}
+	return status
 }
 
 // NotRunning is the error for a machine that is in another state.

@@ -85,7 +85,7 @@ func (d Driver) Validate(ctx context.Context, machine driver.Machine) error {
 
 // Create implements driver.Driver.
 func (d Driver) Create(ctx context.Context, machine driver.Machine, kit driver.Kit) error {
-	return d.with(ctx, func(s session) error {
+	return d.withTurn(ctx, machine.Cluster, func(s session) error {
 		if state, err := s.stateOf(handle(machine)); err != nil || state != driver.Missing {
 			return err
 		}
@@ -138,7 +138,7 @@ func (s session) define(description *libvirtxml.Domain) error {
 
 // Start implements driver.Driver.
 func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
-	return d.with(ctx, func(s session) error {
+	return d.withTurn(ctx, machine.Cluster, func(s session) error {
 		domain := handle(machine)
 		state, err := s.stateOf(domain)
 		switch {
@@ -178,8 +178,7 @@ func (d Driver) Inspect(ctx context.Context, machine driver.Machine) (status dri
 		return err
 	})
 	if err == nil && status.State == driver.Running {
-		status.APIAddress = netip.AddrPortFrom(machine.IP, machine.APIPort).String()
-		status.SSH = hypervisor.Access(machine, netip.AddrPortFrom(machine.IP, hypervisor.SSHPort).String())
+		status = hypervisor.Routed(machine)
 	}
 	return status, err
 }
@@ -215,7 +214,7 @@ func (s session) removeDomain(domain libvirt.Domain) error {
 
 // Remove implements driver.Driver.
 func (d Driver) Remove(ctx context.Context, machine driver.Machine) error {
-	return d.with(ctx, func(s session) error {
+	return d.withTurn(ctx, machine.Cluster, func(s session) error {
 		if err := s.removeDomain(handle(machine)); err != nil {
 			return err
 		}
@@ -230,7 +229,7 @@ func (d Driver) Remove(ctx context.Context, machine driver.Machine) error {
 // Console implements driver.Driver.
 func (d Driver) Console(ctx context.Context, machine driver.Machine, out io.Writer) error {
 	var console []byte
-	err := d.with(ctx, func(s session) error {
+	err := d.withTurn(ctx, machine.Cluster, func(s session) error {
 		volumes, err := s.openPool(clusterPool(machine.Cluster))
 		if err == nil {
 			console, err = volumes.download(volumeName(machine.Name, consoleRole))

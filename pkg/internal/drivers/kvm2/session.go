@@ -14,6 +14,7 @@ import (
 	"github.com/digitalocean/go-libvirt"
 	"github.com/digitalocean/go-libvirt/socket/dialers"
 
+	"devk/pkg/driver"
 	"devk/pkg/internal/reason"
 )
 
@@ -77,6 +78,12 @@ func (d Driver) with(ctx context.Context, work func(session) error) error {
 	default:
 		return cause
 	}
+}
+
+// withTurn is for work on a cluster's pool or network. libvirt refuses to look into
+// a pool while a volume in it is being made, and to start a network that is starting.
+func (d Driver) withTurn(ctx context.Context, cluster driver.Cluster, work func(session) error) error {
+	return d.InTurn(ctx, cluster, func() error { return d.with(ctx, work) })
 }
 
 func dial(ctx context.Context, paths []string) (net.Conn, error) {

@@ -40,10 +40,6 @@ func wantedPorts(machine driver.Machine) []driver.Port {
 
 // Validate implements driver.Driver.
 func (d Driver) Validate(ctx context.Context, machine driver.Machine) error {
-	if machine.APIPort == 0 {
-		return reason.DriverUnknown.New("The qemu driver runs one node for each cluster, since its machines cannot reach each other").
-			WithFix("Use --driver=kvm2 or --driver=docker for more nodes.")
-	}
 	if err := d.Settings.Validate(ctx, machine, machine.Cluster.Dir); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type Driver struct {
 
 // Traits implements driver.Driver.
 func (Driver) Traits() driver.Traits {
-	return driver.Traits{FirstSubnet: netip.MustParsePrefix("192.168.105.0/24")}
+	return driver.Traits{SingleNode: true, FirstSubnet: netip.MustParsePrefix("192.168.105.0/24")}
 }
 
 // Probe implements driver.Driver.

@@ -56,6 +56,10 @@ func (d Driver) Create(ctx context.Context, machine driver.Machine, kit driver.K
 	if err != nil {
 		return err
 	}
+	return d.InTurn(ctx, machine.Cluster, func() error { return d.create(ctx, machine, image) })
+}
+
+func (d Driver) create(ctx context.Context, machine driver.Machine, image *vmimage.Image) error {
 	if err := d.Remove(ctx, machine); err != nil {
 		return err
 	}
@@ -112,14 +116,17 @@ func (d Driver) Inspect(ctx context.Context, machine driver.Machine) (driver.Sta
 			status.State = driver.Missing
 		}
 	case driver.Running:
-		status.APIAddress = netip.AddrPortFrom(machine.IP, machine.APIPort).String()
-		status.SSH = hypervisor.Access(machine, netip.AddrPortFrom(machine.IP, hypervisor.SSHPort).String())
+		status = hypervisor.Routed(machine)
 	}
 	return status, err
 }
 
 // Start implements driver.Driver.
 func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
+	return d.InTurn(ctx, machine.Cluster, func() error { return d.start(ctx, machine) })
+}
+
+func (d Driver) start(ctx context.Context, machine driver.Machine) error {
 	vm := idOf(machine).String()
 	described, err := d.describe(ctx, idOf(machine))
 	start := []string{"startvm", vm, "--type", "headless"}

@@ -13,9 +13,11 @@ import (
 	"testing/quick"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/event"
 	"devk/pkg/internal/files"
 	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/reason"
@@ -98,6 +100,38 @@ func TestLifeCycle(t *testing.T) {
 			must(t, d.forgetDisks(ctx, d.Store.Dir))
 			wantNothingLeft(t, file)
 		})
+	}
+}
+
+func TestMachinesStartTogether(t *testing.T) {
+	d, file := useStandIn(t, "linux")
+	d.Store.Report = func(e event.Event) {
+		if strings.Contains(e.Message.String(), "Waiting") {
+			t.Errorf("devk says that it waits for itself: %s", e.Message)
+		}
+	}
+	first := newMachine(t, d, "one")
+	first.APIPort = 8443
+	worker := first
+	worker.Name, worker.IP, worker.APIPort = "one-m02", first.IP.Next(), 0
+	want := map[string]*driver.Machine{first.IP.String() + ":8443": &first, "": &worker}
+	for _, machine := range want {
+		must(t, create(t.Context(), t, d, *machine))
+	}
+	file.change(t, func(s *standIn) { clear(s.Networks) })
+
+	var group errgroup.Group
+	for _, machine := range want {
+		group.Go(func() error { return d.Start(t.Context(), *machine) })
+	}
+	must(t, group.Wait())
+	if networks := file.read(t).Networks; len(networks) != 1 {
+		t.Errorf("the networks are %v", networks)
+	}
+	for address, machine := range want {
+		if status, err := d.Inspect(t.Context(), *machine); err != nil || status.State != driver.Running || status.APIAddress != address {
+			t.Errorf("%s: got %+v, %v; want its API server at %q", machine.Name, status, err, address)
+		}
 	}
 }
 
