@@ -75,6 +75,9 @@ func TestQEMUCluster(t *testing.T) {
 	u.wantWorkingCluster("first")
 	u.deployWeb()
 	u.eventually(webPage, "curl", "--silent", "--max-time", "5", "http://127.0.0.1:18080")
+	u.devk("addons", "enable", "network-policy")
+	u.wantPoliciesEnforced()
+	u.devk("addons", "disable", "network-policy")
 
 	u.devk("pause")
 	wantIn(t, u.try("devk", "status").stdout, "Paused")

@@ -22,8 +22,10 @@ var embedded embed.FS
 
 // Addons that other code treats specially.
 const (
-	Storage  = "storage"
-	Registry = "registry"
+	Storage       = "storage"
+	Registry      = "registry"
+	Flannel       = "flannel"
+	NetworkPolicy = "network-policy"
 )
 
 // RegistryNodePort is where the registry listens on the first node's address.
@@ -41,6 +43,7 @@ type Addon struct {
 	aliases []string
 	// manifest names a template among the embedded files.
 	manifest string
+	module   kernelModule
 	// probe is a path of the API server whose answer has probeWants in it once the addon works.
 	probe, probeWants string
 	// onNode says what the first node needs in order to have the addon, or to be rid of it.
@@ -54,12 +57,18 @@ type Facts struct {
 	Subnet       netip.Prefix
 	DNSDomain    string
 	RegistryPort uint16
+	// PodCIDRv6 is zero unless the cluster is dual-stack.
+	PodCIDR, PodCIDRv6 netip.Prefix
 }
 
 // All lists devk's own addons.
 func All() []Addon {
 	return []Addon{
 		{Name: "buildkit", Summary: "BuildKit, to build images with no engine on this computer", Images: []extras.Image{extras.BuildKit()}},
+		{
+			Name: Flannel, Summary: "VXLAN tunnels that carry pods' traffic between nodes",
+			Images: []extras.Image{extras.Flannel()}, manifest: "flannel.yaml", module: bridgeFilter(),
+		},
 		{
 			Name: "ingress", aliases: []string{"traefik"}, Summary: "Traefik, serving Ingresses on the node's ports 80 and 443",
 			Images: []extras.Image{extras.Traefik()}, manifest: "ingress.yaml",
@@ -70,6 +79,10 @@ func All() []Addon {
 			Name: "metrics-server", Summary: "Figures for kubectl top and for autoscalers",
 			Images: []extras.Image{extras.MetricsServer()}, manifest: "metrics-server.yaml",
 			probe: "/apis/metrics.k8s.io/v1beta1/nodes", probeWants: `"usage"`,
+		},
+		{
+			Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies, by kube-network-policies",
+			Images: []extras.Image{extras.NetworkPolicies()}, manifest: "network-policy.yaml", module: packetQueue(),
 		},
 		{
 			Name: Registry, Summary: "An image registry, under one name for this computer and the nodes",

@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"devk/pkg/internal/kube"
 	"devk/pkg/internal/reason"
 )
 
@@ -23,6 +25,19 @@ func TestEveryAddonRendersWithItsImages(t *testing.T) {
 		}
 		if err != nil || addon.manifest != "" && slices.ContainsFunc(images, func(image string) bool { return !strings.Contains(text, image) }) {
 			t.Errorf("%s: %v\n%s", addon.Name, err, text)
+		}
+	}
+}
+
+func TestFlannelKnowsEachPodRange(t *testing.T) {
+	flannel, _ := Find(Flannel)
+	for want, second := range map[string]netip.Prefix{
+		`{"Network": "10.244.0.0/16", "Backend": {"Type": "vxlan"}}`:                                                    {},
+		`{"Network": "10.244.0.0/16", "EnableIPv6": true, "IPv6Network": "fd00:10::/56", "Backend": {"Type": "vxlan"}}`: netip.MustParsePrefix("fd00:10::/56"),
+	} {
+		objects, err := flannel.objects(Facts{PodCIDR: netip.MustParsePrefix("10.244.0.0/16"), PodCIDRv6: second}, []string{"image"})
+		if err != nil || !slices.ContainsFunc(objects, func(o kube.Object) bool { return strings.Contains(string(o.JSON), strconv.Quote(want)) }) {
+			t.Errorf("no object has %s: %v", want, err)
 		}
 	}
 }

@@ -60,6 +60,9 @@ func (i Installer) store(ctx context.Context, addon Addon, r record) error {
 // Install brings the addon up to date. Unless it is told to insist, it leaves alone
 // what it installed before, along with the user's edits. loaded says that the nodes have the images.
 func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.Image, loaded, insist bool) error {
+	if err := addon.checkKernel(ctx, i.Nodes.Runners); err != nil {
+		return err
+	}
 	if err := i.prepareNode(ctx, addon, true); err != nil {
 		return err
 	}

@@ -54,3 +54,24 @@ func BuildKit() Image {
 		Variables: []string{module + "/version.Version=" + version},
 	})}
 }
+
+// Flannel joins the nodes' pod networks with VXLAN.
+func Flannel() Image {
+	const module, version = "github.com/flannel-io/flannel", "v0.28.11"
+	return Image{Published: "ghcr.io/flannel-io/flannel:" + version, build: func(ctx context.Context, s Supply) (recipe, error) {
+		return compiled(gobuild.Module{
+			Path: module, Version: version, Programs: map[string]string{"flanneld": "."},
+			Variables: []string{module + "/pkg/version.Version=" + version},
+			// On amd64 it has a back end in C that no tag leaves out.
+			CGO: s.Arch == "amd64", Tags: []string{"netgo", "osusergo"},
+		})(ctx, s)
+	}}
+}
+
+// NetworkPolicies enforces NetworkPolicies, whatever made the pods' network.
+func NetworkPolicies() Image {
+	const version = "v0.8.0"
+	return Image{Published: "registry.k8s.io/networking/kube-network-policies:" + version, build: compiled(gobuild.Module{
+		Path: "sigs.k8s.io/kube-network-policies", Version: version, Programs: map[string]string{"netpol": "cmd"},
+	})}
+}

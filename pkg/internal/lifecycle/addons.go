@@ -17,6 +17,7 @@ func (c *Cluster) installer(client *kube.Client, nodes images.Nodes) addons.Inst
 	p := c.Profile
 	return addons.Installer{Client: client, Nodes: nodes, Facts: addons.Facts{
 		Node: p.Nodes[0].Name, NodeIP: p.Nodes[0].IP, Subnet: p.Network, DNSDomain: p.Kubernetes.DNSDomain, RegistryPort: p.RegistryPort,
+		PodCIDR: p.Kubernetes.PodCIDR,
 	}}
 }
 

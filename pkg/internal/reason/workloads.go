@@ -14,6 +14,7 @@ const (
 	ServiceNotReady ID = "SVC_UNREACHABLE"
 	AddonUnknown    ID = "SVC_ADDON_UNSUPPORTED"
 	AddonFailed     ID = "SVC_ADDON_FAILED"
+	AddonKernel     ID = "SVC_ADDON_KERNEL"
 	AddonNotCached  ID = "SVC_ADDON_NOT_CACHED"
 	Preferences     ID = "HOST_SETTINGS_LOAD"
 )
@@ -32,6 +33,7 @@ func workloads() []Info {
 		{ServiceNotReady, 115, "The Service has no ready pod, or no port to connect to.", "Check its selector, its ports and its pods with kubectl describe."},
 		{AddonUnknown, 116, "devk has no addon of that name.", "See them all with: devk addons list"},
 		{AddonFailed, 110, "An addon could not be installed or removed, or did not start to work in time.", "Put right what it reports, then run the command again."},
+		{AddonKernel, 116, "An addon needs a feature that the node's kernel lacks. It was not installed.", "Load the module on the host, or use a driver that runs virtual machines."},
 		{AddonNotCached, 0, "A default addon was left out, because its image is not in the cache.", "Connect to a network once and run: devk start --download-only"},
 		{Preferences, 38, "The file that devk config writes cannot be read.", "Repair the file, or delete it."},
 	}
