@@ -9,8 +9,10 @@ import (
 	"testing"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/addons"
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/extras"
 	"devk/pkg/internal/kit"
 )
 
@@ -23,6 +25,17 @@ func Lab(t testing.TB) (*cache.Cache, driver.Kit) {
 	cached, ok := kit.Cached(store, kit.Releases()[0].Version, runtime.GOARCH, kit.Auto)
 	if !ok {
 		t.Fatalf("the cache %q has no kit", store.Dir)
+	}
+	// With the images that devk start adds, the other tests find what this one builds.
+	storage, err := addons.Find(addons.Storage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	supply := extras.Supply{Store: store, Arch: cached.Arch(), Source: cached.Manifest.Source}
+	for _, wanted := range storage.Images {
+		if image, ok := supply.Cached(wanted); ok {
+			cached.Manifest.Images = append(cached.Manifest.Images, image)
+		}
 	}
 	return store, cached
 }
