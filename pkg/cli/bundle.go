@@ -13,7 +13,7 @@ func (a *app) bundleCommand() *cobra.Command {
 	var flags startFlags
 	var images settingValues
 	save := a.command("save FILE", "Pack Kubernetes, addons and images into one file", func(cmd *cobra.Command, args []string) error {
-		request, err := flags.build()
+		request, _, err := flags.build()
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) deleteCommand() *cobra.Command {
-	var all, purge bool
+	var all, purge, force bool
 	cmd := a.command("delete", "Delete a cluster, its data and its kubectl context", func(cmd *cobra.Command, _ []string) error {
 		names, err := a.env.Profiles.Names()
 		if err != nil {
@@ -20,12 +20,13 @@ func (a *app) deleteCommand() *cobra.Command {
 			return reason.Usage.New("--purge would also affect these profiles: {names}", "names", strings.Join(others, ", ")).
 				WithFix("Run: {command}", "command", "devk delete --all --purge")
 		}
-		if err := a.forProfiles(all, func(name string) error { return a.env.Delete(cmd.Context(), name) }); err != nil || !purge {
+		if err := a.forProfiles(all, func(name string) error { return a.env.Delete(cmd.Context(), name, force) }); err != nil || !purge {
 			return err
 		}
 		return a.env.Purge(cmd.Context())
 	})
 	cmd.Flags().BoolVar(&all, "all", false, a.text("Act on every profile"))
 	cmd.Flags().BoolVar(&purge, "purge", false, a.text("Also remove node images, and devk's files and cache under DEVK_HOME"))
+	cmd.Flags().BoolVar(&force, "force", false, a.text("Give up hosts that cannot be reached"))
 	return a.withEvents(cmd)
 }

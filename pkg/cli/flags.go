@@ -50,14 +50,7 @@ func (a *app) withEvents(cmd *cobra.Command) *cobra.Command {
 // nodeFlag adds --node, with the given shorthand if any.
 func (a *app) nodeFlag(cmd *cobra.Command, node *string, short string) {
 	cmd.Flags().StringVarP(node, "node", short, "", a.text("Name of the node (default: the first)"))
-	_ = cmd.RegisterFlagCompletionFunc("node", func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-		if cluster, err := a.cluster(); err == nil {
-			for _, node := range cluster.Profile.Nodes {
-				names = append(names, node.Name)
-			}
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
-	})
+	_ = cmd.RegisterFlagCompletionFunc("node", a.completeNodes)
 }
 
 // settingValues collects every use of a flag, as typed.

@@ -1,20 +1,49 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"devk/pkg/internal/reason"
+)
 
 func (a *app) ipCommand() *cobra.Command {
 	var node string
+	var typeNames []string
 	cmd := a.command("ip", "Print a node's IP address", func(cmd *cobra.Command, _ []string) error {
+		types, err := addressTypes(typeNames)
+		if err != nil {
+			return err
+		}
 		cluster, err := a.cluster()
 		if err != nil {
 			return err
 		}
-		ip, err := cluster.IP(cmd.Context(), node)
+		addresses, err := cluster.Addresses(cmd.Context(), node, types)
 		if err != nil {
 			return err
 		}
-		return printResult(a, struct{ IP string }{ip.String()}, ip.String()+"\n")
+		return printResult(a, struct {
+			IP  string
+			IPs []string
+		}{addresses[0], addresses}, strings.Join(addresses, "\n")+"\n")
 	})
 	a.nodeFlag(cmd, &node, "n")
+	cmd.Flags().StringSliceVar(&typeNames, "type", nil, a.text("Types of address in order of preference, such as InternalIP,ExternalIP"))
 	return a.withOutput(cmd)
+}
+
+func addressTypes(names []string) (types []corev1.NodeAddressType, err error) {
+	known := []string{"InternalIP", "ExternalIP", "Hostname", "InternalDNS", "ExternalDNS"}
+	for _, name := range names {
+		i := slices.IndexFunc(known, func(candidate string) bool { return strings.EqualFold(candidate, strings.TrimSpace(name)) })
+		if i < 0 {
+			return nil, reason.Usage.New("There is no type of address \"{name}\"", "name", name).WithFix("Choose one of: {choices}", "choices", strings.Join(known, ", "))
+		}
+		types = append(types, corev1.NodeAddressType(known[i]))
+	}
+	return types, nil
 }

@@ -50,6 +50,10 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []string, logFile string) error {
+	request, _, err := flags.build()
+	if err != nil {
+		return err
+	}
 	private, err := os.MkdirTemp("", "devk-run-")
 	if err != nil {
 		return fmt.Errorf("making a folder for the kubeconfig: %w", err)
@@ -57,7 +61,7 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []s
 	defer func() { _ = os.RemoveAll(private) }()
 	a.env.Kubeconfigs = kubeconfig.Files{filepath.Join(private, "kubeconfig")}
 
-	failure := a.start(ctx, flags)
+	failure := a.start(ctx, request, flags.trace)
 	if failure == nil {
 		failure = a.runAttached(ctx, args, []string{"KUBECONFIG=" + a.env.Kubeconfigs[0], "DEVK_PROFILE=" + a.profile})
 	}
@@ -76,7 +80,7 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []s
 			a.env.Report.Info("The cluster's logs are in {path}", "path", logFile)
 		}
 	}
-	if err := a.env.Delete(after, a.profile); failure == nil {
+	if err := a.env.Delete(after, a.profile, false); failure == nil {
 		return err
 	} else if err != nil {
 		a.env.Report.Warn(reason.Of(err))

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/addons"
+	"devk/pkg/internal/clusterfile"
 	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/lifecycle"
 	"devk/pkg/internal/preferences"
@@ -21,13 +23,21 @@ type startFlags struct {
 	settings map[string]*settingValues
 	wait     settingValues
 	trace    string
+	config   string
 	request  lifecycle.StartRequest
 }
 
 func (a *app) startCommand() *cobra.Command {
 	var flags startFlags
 	cmd := a.command("start", "Create or start a cluster, and wait until it is usable", func(cmd *cobra.Command, _ []string) error {
-		return a.start(cmd.Context(), &flags)
+		request, name, err := flags.build()
+		if err != nil {
+			return err
+		}
+		if name != "" && !cmd.Flags().Changed("profile") {
+			a.profile = name
+		}
+		return a.start(cmd.Context(), request, flags.trace)
 	})
 	cmd.Long = a.text("Creates the cluster, or brings an existing one in line with the flags. Flags that are left out keep their saved values. Every flag can also be set as DEVK_FLAG_NAME.")
 	a.addStartFlags(cmd, &flags)
@@ -52,44 +62,55 @@ func (a *app) addStartFlags(cmd *cobra.Command, flags *startFlags) {
 		add(option.Name, "", a.text(option.Help))
 		cmd.Flags().Lookup(option.Name).DefValue = option.Default
 	}
-	cmd.Flags().Lookup("install-addons").NoOptDefVal = "true"
+	for _, name := range []string{"install-addons", "ha", "network-policy"} {
+		cmd.Flags().Lookup(name).NoOptDefVal = "true"
+	}
+	cmd.Flags().StringVar(&flags.config, "config", "", a.text("Cluster file to converge on. Flags count for more than it"))
 	_ = cmd.RegisterFlagCompletionFunc("addons", cobra.FixedCompletions(addons.Names(), cobra.ShellCompDirectiveDefault))
 	ignoreFlag(cmd, "mount", "")
 	cmd.Flags().Var(&flags.wait, "wait", a.text("What to wait for: all, none, or some of apiserver, kubelet, node_ready, default_sa, system_pods and apps_running (default: all but the last)"))
-	cmd.Flags().DurationVar(&flags.request.WaitTimeout, "wait-timeout", 0, a.text("How long to wait for Kubernetes (default 6m)"))
-	cmd.Flags().BoolVar(&flags.request.Force, "force", false, a.text("Go on even if the node's SSH port does not answer"))
+	a.timeoutFlag(cmd, &flags.request)
+	cmd.Flags().BoolVar(&flags.request.Force, "force", false, a.text("Go on even if a node's SSH port does not answer, and remove nodes without draining them"))
 	cmd.Flags().StringVar(&flags.trace, "trace", "", a.text("Write the timing of each step to this file, in the Chrome trace format"))
 }
 
-func (f *startFlags) build() (request lifecycle.StartRequest, err error) {
+func (a *app) timeoutFlag(cmd *cobra.Command, request *lifecycle.StartRequest) {
+	cmd.Flags().DurationVar(&request.WaitTimeout, "wait-timeout", 0, a.text("How long to wait for Kubernetes (default 6m)"))
+}
+
+// build also returns the name that the cluster file gives, if any.
+func (f *startFlags) build() (request lifecycle.StartRequest, name string, err error) {
 	request = f.request
 	request.Values = profile.Values{}
+	if f.config != "" {
+		file, err := clusterfile.Read(f.config)
+		if err != nil {
+			return request, "", err
+		}
+		maps.Copy(request.Values, file.Values)
+		if name = file.Name; len(file.Nodes) > 0 {
+			request.Nodes = func(*profile.Profile) ([]profile.NodeSpec, error) { return file.Nodes, nil }
+		}
+	}
 	for name, values := range f.settings {
 		if len(*values) > 0 {
 			request.Values[name] = *values
 		}
 	}
-	if request.WaitTimeout < 0 {
-		return request, reason.Usage.New("--wait-timeout is negative").WithFix("Pass a time such as 90s or 10m.")
-	}
 	request.Wait, err = ready.Parse(f.wait)
-	return request, err
+	return request, name, err
 }
 
-func (a *app) start(ctx context.Context, flags *startFlags) error {
+func (a *app) start(ctx context.Context, request lifecycle.StartRequest, traceFile string) error {
 	began := time.Now()
-	request, err := flags.build()
-	if err != nil {
-		return err
-	}
 	saved, err := preferences.Load(a.env.Profiles.Home)
 	if err != nil {
 		return err
 	}
 	request.Defaults = saved.Values()
 	cluster, err := a.env.Start(ctx, a.profile, request)
-	if flags.trace != "" {
-		if err := writeTrace(flags.trace, began, a.timed); err != nil {
+	if traceFile != "" {
+		if err := writeTrace(traceFile, began, a.timed); err != nil {
 			a.env.Report.Warn(reason.Of(err))
 		}
 	}

@@ -7,17 +7,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/profile"
 	"devk/pkg/internal/reason"
 )
 
 // Scripts read these lines, so they are not translated.
 const statusFormat = `{{.Name}}
-type: Control Plane
+type: {{if .Worker}}Worker{{else}}Control Plane{{end}}
 host: {{.Host}}
 kubelet: {{.Kubelet}}
-apiserver: {{.APIServer}}
+{{if not .Worker}}apiserver: {{.APIServer}}
 kubeconfig: {{.Kubeconfig}}
-
+{{end}}
 `
 
 func (a *app) statusCommand() *cobra.Command {
@@ -36,33 +37,50 @@ func (a *app) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		node, err := cluster.Profile.Node(nodeName)
-		if err != nil {
-			return err
+		nodes := cluster.Profile.Nodes
+		if nodeName != "" {
+			node, err := cluster.Profile.Node(nodeName)
+			if err != nil {
+				return err
+			}
+			nodes = []profile.Node{node}
 		}
-		status, problem := cluster.NodeStatus(cmd.Context(), node)
-		var text strings.Builder
-		if err := layout.Execute(&text, status); err != nil {
-			return reason.Usage.New("--{flag} is not valid", "flag", "format").Because(err)
+		statuses, problems := cluster.Statuses(cmd.Context(), nodes)
+		for _, problem := range problems {
+			defer a.env.Report.Warn(problem)
 		}
-		// The exit code is the answer even if nobody reads the text.
-		_ = printResult(a, status, text.String())
-		if problem != nil {
-			a.env.Report.Warn(problem)
-		}
-		return exitWith(statusCode(status))
+		return a.printStatuses(layout, statuses)
 	})
 	cmd.Long = a.text("Shows whether a cluster is running. The exit code adds 1 if the machine is not running, 2 if Kubernetes is not, and 4 if the kubeconfig does not point at it.")
 	cmd.Flags().StringVarP(&format, "format", "f", "", a.text("Go template for the output, over the fields that -o json shows"))
 	a.nodeFlag(cmd, &nodeName, "n")
+	cmd.Flags().Lookup("node").Usage = a.text("Name of the node (default: all)")
 	return a.withOutput(cmd)
+}
+
+func (a *app) printStatuses(layout *template.Template, statuses []lifecycle.Status) error {
+	var text strings.Builder
+	code := 0
+	for _, status := range statuses {
+		if err := layout.Execute(&text, status); err != nil {
+			return reason.Usage.New("--{flag} is not valid", "flag", "format").Because(err)
+		}
+		code |= statusCode(status)
+	}
+	// The exit code is the answer even if nobody reads the text. As in minikube, a lone node is not in a list.
+	if len(statuses) == 1 {
+		_ = printResult(a, statuses[0], text.String())
+	} else {
+		_ = printResult(a, statuses, text.String())
+	}
+	return exitWith(code)
 }
 
 func statusCode(status lifecycle.Status) (code int) {
 	for bit, fine := range []bool{
 		status.Host == lifecycle.Running,
-		status.Kubelet == lifecycle.Running && status.APIServer == lifecycle.Running,
-		status.Kubeconfig == lifecycle.Configured,
+		status.Kubelet == lifecycle.Running && (status.Worker || status.APIServer == lifecycle.Running),
+		status.Worker || status.Kubeconfig == lifecycle.Configured,
 	} {
 		if !fine {
 			code |= 1 << bit

@@ -116,7 +116,7 @@ func (c *Cluster) LoadImage(ctx context.Context, image string) error {
 func (c *Cluster) Stop(ctx context.Context) error { return c.env.Stop(ctx, c.name, false) }
 
 // Delete removes the cluster and its data. It is no error if there is none.
-func (c *Cluster) Delete(ctx context.Context) error { return c.env.Delete(ctx, c.name) }
+func (c *Cluster) Delete(ctx context.Context) error { return c.env.Delete(ctx, c.name, false) }
 
 // Reason returns the stable ID of a failure, as `devk explain` lists them, or "" if err has none.
 func Reason(err error) string {

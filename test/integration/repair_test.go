@@ -84,10 +84,14 @@ func TestSelfRepair(t *testing.T) {
 
 func (u user) expireCertificates() {
 	path := filepath.Join(u.home, "profiles", "devk", "keys.json")
-	var keys map[string]keyPair
+	var keys map[string]json.RawMessage
+	var ca keyPair
 	must(0, json.Unmarshal([]byte(readFile(u.t, path)), &keys))(u.t)
-	expired := issue(u.t, "devk", new(keys["ca"]), time.Now().AddDate(0, 0, -1))
-	keys["admin"], keys["kubelet"], keys["health"] = expired, expired, expired
+	must(0, json.Unmarshal(keys["ca"], &ca))(u.t)
+	expired := issue(u.t, "devk", &ca, time.Now().AddDate(0, 0, -1))
+	pair := must(json.Marshal(expired))(u.t)
+	keys["admin"], keys["health"] = pair, pair
+	keys["nodes"] = must(json.Marshal(map[string]map[string]keyPair{"devk": {"serving": expired, "client": expired}}))(u.t)
 	writeFile(u.t, path, string(must(json.Marshal(keys))(u.t)))
 	u.typing(expired.Cert+expired.Key).devk("ssh", "cd /etc/kubernetes/pki; tee apiserver*.crt apiserver*.key etcd/server.* >/dev/null")
 	u.devk("stop")

@@ -24,6 +24,7 @@ var embedded embed.FS
 const (
 	Storage       = "storage"
 	Registry      = "registry"
+	LoadBalancer  = "load-balancer"
 	Flannel       = "flannel"
 	NetworkPolicy = "network-policy"
 )
@@ -48,13 +49,16 @@ type Addon struct {
 	probe, probeWants string
 	// onNode says what the first node needs in order to have the addon, or to be rid of it.
 	onNode func(facts Facts, enabled bool) provision.Change
+	// everyNode is true if the other nodes need that too.
+	everyNode bool
 }
 
 // Facts are what manifests may depend on.
 type Facts struct {
-	Node         string
-	NodeIP       netip.Addr
-	Subnet       netip.Prefix
+	Node   string
+	NodeIP netip.Addr
+	// Pool has the addresses that are free for Services.
+	Pool         []netip.Addr
 	DNSDomain    string
 	RegistryPort uint16
 	// PodCIDRv6 is zero unless the cluster is dual-stack.
@@ -74,7 +78,7 @@ func All() []Addon {
 			Images: []extras.Image{extras.Traefik()}, manifest: "ingress.yaml",
 			probe: "/api/v1/namespaces/traefik/services/traefik-health:8080/proxy/ping",
 		},
-		{Name: "load-balancer", Summary: "An address for each Service of type LoadBalancer", Default: true, onNode: loadBalancer},
+		{Name: LoadBalancer, Summary: "An address for each Service of type LoadBalancer", Default: true, onNode: loadBalancer},
 		{
 			Name: "metrics-server", Summary: "Figures for kubectl top and for autoscalers",
 			Images: []extras.Image{extras.MetricsServer()}, manifest: "metrics-server.yaml",
@@ -86,7 +90,7 @@ func All() []Addon {
 		},
 		{
 			Name: Registry, Summary: "An image registry, under one name for this computer and the nodes",
-			Images: []extras.Image{extras.Registry()}, manifest: "registry.yaml", onNode: registryName,
+			Images: []extras.Image{extras.Registry()}, manifest: "registry.yaml", onNode: registryName, everyNode: true,
 			probe: "/api/v1/namespaces/kube-system/services/registry:80/proxy/v2/_catalog",
 		},
 		{

@@ -15,7 +15,7 @@ import (
 )
 
 func TestEveryAddonRendersWithItsImages(t *testing.T) {
-	facts := Facts{Node: "123", NodeIP: netip.MustParseAddr("192.168.49.2"), Subnet: netip.MustParsePrefix("192.168.49.0/24"), RegistryPort: 5000}
+	facts := Facts{Node: "123", NodeIP: netip.MustParseAddr("192.168.49.2"), Pool: []netip.Addr{netip.MustParseAddr("192.168.49.200")}, RegistryPort: 5000}
 	for _, addon := range All() {
 		images := []string{"first.test/image:1", "second.test/image:1"}[:len(addon.Images)]
 		objects, err := addon.objects(facts, images)
@@ -84,22 +84,6 @@ func TestParsedObjectsAreComplete(t *testing.T) {
 			if object.Name == "" || object.Kind == "" || object.APIVersion == "" {
 				t.Fatalf("%q gave %+v", text, object)
 			}
-		}
-	}
-}
-
-func TestAddressPool(t *testing.T) {
-	for _, c := range []struct {
-		subnet, node, first, last string
-		size                      int
-	}{
-		{"192.168.49.0/24", "192.168.49.2", "192.168.49.200", "192.168.49.254", 55},
-		{"192.168.49.0/24", "192.168.49.200", "192.168.49.201", "192.168.49.254", 54},
-		{"10.0.0.0/8", "10.0.0.2", "10.255.255.200", "10.255.255.254", 55},
-		{"10.0.0.8/29", "10.0.0.10", "10.0.0.12", "10.0.0.14", 3},
-	} {
-		if pool := addressPool(netip.MustParsePrefix(c.subnet), netip.MustParseAddr(c.node)); len(pool) != c.size || pool[0] != c.first || pool[len(pool)-1] != c.last {
-			t.Errorf("%s: got %v", c.subnet, pool)
 		}
 	}
 }

@@ -125,8 +125,12 @@ func (i Installer) prepareNode(ctx context.Context, addon Addon, enabled bool) e
 	if addon.onNode == nil {
 		return nil
 	}
-	_, err := provision.Apply(ctx, i.Nodes.Runners[0], "", addon.onNode(i.Facts, enabled))
-	return err
+	for _, runner := range i.Nodes.Runners {
+		if _, err := provision.Apply(ctx, runner, "", addon.onNode(i.Facts, enabled)); err != nil || !addon.everyNode {
+			return err
+		}
+	}
+	return nil
 }
 
 // Await returns when the addon's workloads are ready and it answers.

@@ -43,17 +43,22 @@ func (a Addon) objects(facts Facts, images []string) ([]kube.Object, error) {
 }
 
 func readFolder(folder string) (objects []kube.Object, err error) {
-	err = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+	// The walk takes a lone file too, and the final dot has it follow a link to a folder.
+	root := folder
+	if info, err := os.Stat(folder); err == nil && info.IsDir() {
+		root += string(filepath.Separator) + "."
+	}
+	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
 			return err
 		}
-		text, err := os.ReadFile(filepath.Join(folder, name))
+		text, err := os.ReadFile(name)
 		if err != nil {
 			return err
 		}
 		found, err := parse(text)
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return fmt.Errorf("%s: %w", entry.Name(), err)
 		}
 		objects = append(objects, found...)
 		return nil

@@ -3,6 +3,7 @@ package hostnet
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
@@ -25,6 +26,18 @@ func IsLoopback(host string) bool {
 	}
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	return host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+// SourceFor returns this computer's address as another sees it. It sends nothing.
+func SourceFor(other netip.Addr) (netip.Addr, bool) {
+	const discardPort = 9
+	socket, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(other, discardPort)))
+	if err != nil {
+		return netip.Addr{}, false
+	}
+	defer socket.Close()
+	local, err := netip.ParseAddrPort(socket.LocalAddr().String())
+	return local.Addr(), err == nil
 }
 
 // Route is a range of IPv4 addresses that the host sends to an interface.
@@ -78,6 +91,20 @@ func FreeSubnets(first netip.Prefix, taken []netip.Prefix) []netip.Prefix {
 		}
 	}
 	return free
+}
+
+// ServiceAddresses lists those kept for load balancers, at the top of a subnet: .200 to .254 in a /24.
+func ServiceAddresses(subnet netip.Prefix) (pool []netip.Addr) {
+	if !subnet.IsValid() {
+		return nil
+	}
+	size := uint32(1) << (32 - subnet.Bits())
+	first := subnet.Masked().Addr().As4()
+	binary.BigEndian.PutUint32(first[:], binary.BigEndian.Uint32(first[:])+size-min(56, size/2))
+	for address := netip.AddrFrom4(first); subnet.Contains(address.Next()); address = address.Next() {
+		pool = append(pool, address)
+	}
+	return pool
 }
 
 // CheckPorts refuses host ports that cannot be published.

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,6 +87,9 @@ func cniPlugins() map[string]string {
 		"host-local": "plugins/ipam/host-local", "portmap": "plugins/meta/portmap", "bandwidth": "plugins/meta/bandwidth",
 	}
 }
+
+// CNIPlugins names the plug-ins that every node has.
+func CNIPlugins() []string { return slices.Sorted(maps.Keys(cniPlugins())) }
 
 // SystemPackages lists the Debian packages of every node.
 func SystemPackages() []string {

@@ -49,6 +49,17 @@ func (k *Kit) WritePrograms(out io.Writer) error {
 	return k.writeOnTop(tar.NewWriter(out), programs, own, map[string]bool{".": true})
 }
 
+// WriteKubernetes writes the programs that differ from release to release, as a tar archive with no folders.
+func (k *Kit) WriteKubernetes(out io.Writer) error {
+	archive := tar.NewWriter(out)
+	for _, name := range nodePrograms() {
+		if err := k.store.WriteEntry(archive, name, 0o755, k.Manifest.Files[path.Join(binDir, name)]); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
 func (k *Kit) writeOnTop(archive *tar.Writer, names []string, own map[string][]byte, written map[string]bool) error {
 	for _, name := range names {
 		if err := writeFolders(archive, path.Dir(name), written); err != nil {

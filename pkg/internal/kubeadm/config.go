@@ -3,6 +3,7 @@ package kubeadm
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -28,72 +29,43 @@ const (
 	configPath = "/etc/devk/kubeadm.yaml"
 	patchDir   = "/etc/devk/patches"
 	healthDir  = "/etc/kubernetes/health"
+	pkiDir     = "/etc/kubernetes/pki/"
 )
 
-// Cluster is all that kubeadm's configuration is made from.
+// Cluster is all that kubeadm's configuration is made from, as one node sees it.
 type Cluster struct {
 	profile.Kubernetes
-	Name          string
-	Node          profile.Node
+	Name string
+	Node profile.Node
+	// Members are the nodes that run a control plane or etcd.
+	Members       []profile.Node
+	VirtualIP     netip.Addr
 	ListenAddress netip.Addr
+	// Address is the name or IP at which this computer reaches the node's API server.
+	Address       string
 	UserNamespace bool
 	Slowdown      int
 	Keys          pki.Bundle
 }
 
-type argument struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
-// tuning lists the flags that differ from kubeadm's. The manual gives each one's gain and cost.
-func (c Cluster) tuning(component string) []argument {
-	alone := []argument{
-		{"leader-elect", "false"},
-		{"tls-cert-file", healthDir + "/tls.crt"}, {"tls-private-key-file", healthDir + "/tls.key"},
+// Endpoint is where nodes reach the API server.
+func (c Cluster) Endpoint() netip.AddrPort {
+	address := c.VirtualIP
+	if i := slices.IndexFunc(c.Members, func(node profile.Node) bool { return node.ControlPlane }); i >= 0 {
+		address = cmp.Or(address, c.Members[i].IP)
 	}
-	switch component {
-	case profile.ControllerManager:
-		// It starts some forty controllers, three requests each, behind one rate limit.
-		return append(alone, argument{"kube-api-qps", "500"}, argument{"kube-api-burst", "1000"})
-	case profile.Scheduler:
-		return alone
-	case profile.Etcd:
-		// A lone member still waits out an election timeout before it votes for itself.
-		return []argument{{"heartbeat-interval", "50"}, {"election-timeout", "250"}}
-	case profile.Kubelet:
-		return []argument{{"node-ip", c.Node.IP.String()}}
-	default:
-		return nil
-	}
-}
-
-// arguments are a component's flags. The user's replace devk's of the same name.
-func (c Cluster) arguments(component string) []argument {
-	all := append([]argument{}, c.tuning(component)...)
-	if len(c.FeatureGates) > 0 && component != profile.Etcd && component != profile.Kubelet {
-		var gates []string
-		for _, name := range slices.Sorted(maps.Keys(c.FeatureGates)) {
-			gates = append(gates, fmt.Sprintf("%s=%t", name, c.FeatureGates[name]))
-		}
-		all = append(all, argument{"feature-gates", strings.Join(gates, ",")})
-	}
-	var users []argument
-	for _, option := range c.ExtraOptions {
-		if option.Component == component {
-			all = slices.DeleteFunc(all, func(own argument) bool { return own.Name == option.Key })
-			users = append(users, argument{option.Key, option.Value})
-		}
-	}
-	return append(all, users...)
+	return netip.AddrPortFrom(address, c.APIServerPort)
 }
 
 func (c Cluster) certificateNames() []string {
 	names := append([]string{"localhost", "127.0.0.1"}, c.APIServerNames...)
-	for _, address := range append(slices.Clone(c.APIServerIPs), c.ListenAddress) {
+	for _, address := range slices.Concat(c.APIServerIPs, []netip.Addr{c.ListenAddress, c.Node.IPv6}) {
 		if address.IsValid() && !address.IsUnspecified() && !slices.Contains(names, address.String()) {
 			names = append(names, address.String())
 		}
+	}
+	if c.Address != "" && !slices.Contains(names, c.Address) {
+		names = append(names, c.Address)
 	}
 	return names
 }
@@ -132,9 +104,12 @@ func (c Cluster) proxyConfig() (string, error) {
 	return toJSON(document)
 }
 
-// Config renders kubeadm's configuration file.
-func (c Cluster) Config() (string, error) {
-	release, err := kit.Resolve(c.Version)
+// Config renders kubeadm's configuration file for the node.
+func (c Cluster) Config() (string, error) { return c.render(c.Node.Version, "init") }
+
+// render has a document for `kubeadm init` or for `kubeadm join`.
+func (c Cluster) render(version, document string) (string, error) {
+	release, err := kit.Resolve(version)
 	if err != nil {
 		return "", err
 	}
@@ -143,16 +118,18 @@ func (c Cluster) Config() (string, error) {
 		return "", err
 	}
 	// Values go in as JSON, which YAML reads as it is whatever they hold.
-	parsed, err := template.New("kubeadm").Funcs(template.FuncMap{"json": toJSON[any], "arguments": c.arguments}).Parse(configTemplate)
+	parsed, err := template.New("init").Funcs(template.FuncMap{
+		"json": toJSON[any], "commas": commas[netip.Prefix], "arguments": c.arguments, "environment": c.environment, "volumes": c.volumes,
+	}).Parse(configTemplate)
 	var config bytes.Buffer
 	if err == nil {
-		err = parsed.Execute(&config, struct {
+		err = parsed.ExecuteTemplate(&config, document, struct {
 			Cluster
-			Release                    kit.Release
-			CertificateNames           []string
-			KubeletGates               map[string]bool
-			Proxy, PatchDir, HealthDir string
-		}{c, release, c.certificateNames(), c.kubeletGates(), proxy, patchDir, healthDir})
+			Release          kit.Release
+			CertificateNames []string
+			KubeletGates     map[string]bool
+			Proxy, PatchDir  string
+		}{c, release, c.certificateNames(), c.kubeletGates(), proxy, patchDir})
 	}
 	if err != nil {
 		return "", fmt.Errorf("rendering kubeadm's configuration: %w", err)
@@ -160,8 +137,13 @@ func (c Cluster) Config() (string, error) {
 	return config.String(), nil
 }
 
-// NodePodCIDR is the first node's share of the pod range.
-func (c Cluster) NodePodCIDR() netip.Prefix { return netip.PrefixFrom(c.PodCIDR.Addr(), 24) }
+func commas[T fmt.Stringer](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.String()
+	}
+	return strings.Join(texts, ",")
+}
 
 func toJSON[T any](value T) (string, error) {
 	data, err := json.Marshal(value)

@@ -13,7 +13,7 @@ import (
 
 func TestUsersTextStaysText(t *testing.T) {
 	const awkward = "a: b\"' #c {{.Name}} --- [\\"
-	cluster := Cluster{Kubernetes: profile.DefaultSpec().Kubernetes, Name: "1234", Node: profile.Node{NodeSpec: profile.NodeSpec{Name: "1234"}, IP: netip.MustParseAddr("10.0.0.2")}}
+	cluster := Cluster{Kubernetes: profile.DefaultSpec().Kubernetes, Name: "1234", Node: profile.Node{NodeSpec: profile.NodeSpec{Name: "1234"}, Version: "1.34", IP: netip.MustParseAddr("10.0.0.2")}}
 	cluster.ExtraOptions = []profile.ExtraOption{
 		{Component: profile.Scheduler, Key: "leader-elect", Value: awkward},
 		{Component: profile.KubeProxy, Key: "conntrack.maxPerCore", Value: "5"},

@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"context"
 	"maps"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"devk/pkg/internal/kube"
+	"devk/pkg/internal/profile"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 // headStart creates the first pods of kube-proxy and CoreDNS just as their
 // controllers would, seconds before the controller manager is up. The pods start
 // meanwhile, and the controllers then find them and carry on.
-func (c Cluster) headStart(ctx context.Context, client *kube.Client) error {
+func (c Cluster) headStart(ctx context.Context, client *kube.Client, nodes []profile.Node) error {
 	if err := kube.Retry(ctx, func() error { return c.admitSystemPods(ctx, client) }); err != nil {
 		return err
 	}
@@ -36,7 +38,12 @@ func (c Cluster) headStart(ctx context.Context, client *kube.Client) error {
 		}
 		// By this label the controller knows that the pod is up to date.
 		template := withLabel(set.Spec.Template, "pod-template-generation", strconv.FormatInt(set.Generation, 10))
-		return c.createPod(ctx, client, template, ownedBy(&set.ObjectMeta, "DaemonSet"))
+		for _, node := range nodes {
+			if err := createPod(ctx, client, node, template, ownedBy(&set.ObjectMeta, "DaemonSet")); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	group.Go(func() error {
 		deployment, err := kube.Await[appsv1.Deployment](ctx, client, systemApps+"deployments", "coredns", nil)
@@ -50,7 +57,14 @@ func (c Cluster) headStart(ctx context.Context, client *kube.Client) error {
 		if set, err = kube.Get[appsv1.ReplicaSet](ctx, client, systemApps+"replicasets/"+set.Name); err != nil {
 			return err
 		}
-		return c.createPod(ctx, client, set.Spec.Template, ownedBy(&set.ObjectMeta, "ReplicaSet"))
+		// Each replica gets a control plane of its own.
+		controlPlanes := slices.DeleteFunc(slices.Clone(nodes), func(node profile.Node) bool { return !node.ControlPlane })
+		for _, node := range controlPlanes[:min(len(controlPlanes), int(*set.Spec.Replicas))] {
+			if err := createPod(ctx, client, node, set.Spec.Template, ownedBy(&set.ObjectMeta, "ReplicaSet")); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return group.Wait()
 }
@@ -82,11 +96,11 @@ func firstReplicaSet(deployment appsv1.Deployment) appsv1.ReplicaSet {
 	}
 }
 
-func (c Cluster) createPod(ctx context.Context, client *kube.Client, template corev1.PodTemplateSpec, owner metav1.OwnerReference) error {
+func createPod(ctx context.Context, client *kube.Client, node profile.Node, template corev1.PodTemplateSpec, owner metav1.OwnerReference) error {
 	pod := corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	// The name is the same on every try, so that there is never a second pod.
-	pod.Name = owner.Name + "-" + string(owner.UID)[:5]
-	pod.OwnerReferences, pod.Spec.NodeName = []metav1.OwnerReference{owner}, c.Node.Name
+	pod.Name = owner.Name + "-" + string(owner.UID)[:4] + strconv.Itoa(node.Slot)
+	pod.OwnerReferences, pod.Spec.NodeName = []metav1.OwnerReference{owner}, node.Name
 	return kube.Retry(ctx, func() error { return kube.Ensure(ctx, client, systemCore+"pods", pod) })
 }
 

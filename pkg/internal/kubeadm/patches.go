@@ -3,6 +3,9 @@ package kubeadm
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"devk/pkg/internal/profile"
 	"devk/pkg/internal/provision"
 )
 
@@ -25,9 +28,31 @@ func (c Cluster) patches() []provision.File {
 			Data: fmt.Sprintf("spec: {containers: [{name: %s, %s}]}\n", pod.name, pod.probes),
 		})
 	}
-	// Given the API server's own address, CoreDNS need not wait for kube-proxy.
-	return append(files, provision.File{Path: patchDir + "/corednsdeployment.yaml", Data: fmt.Sprintf(`spec:
-  replicas: 1
+	return append(files, c.etcdMounts())
+}
+
+// etcdMounts is a patch, since kubeadm takes volumes for the other components only.
+func (c Cluster) etcdMounts() provision.File {
+	var pod corev1.PodSpec
+	pod.Containers = []corev1.Container{{Name: "etcd"}}
+	for _, v := range c.volumes(profile.Etcd) {
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: v.Name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: v.HostPath}}})
+		pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: v.Name, MountPath: v.MountPath, ReadOnly: v.ReadOnly})
+	}
+	// Plain data always encodes.
+	spec, _ := toJSON(pod)
+	return provision.File{Path: patchDir + "/etcd1.json", Data: `{"spec": ` + spec + `}`}
+}
+
+// dnsPatch gives CoreDNS the API server's own address, so that it need not wait
+// for kube-proxy. Where a node may fail, it keeps kubeadm's two replicas.
+func (c Cluster) dnsPatch() provision.File {
+	replicas := 1
+	if c.VirtualIP.IsValid() {
+		replicas = 2
+	}
+	return provision.File{Path: patchDir + "/corednsdeployment.yaml", Data: fmt.Sprintf(`spec:
+  replicas: %d
   template:
     spec:
       containers:
@@ -36,5 +61,5 @@ func (c Cluster) patches() []provision.File {
           env:
             - {name: KUBERNETES_SERVICE_HOST, value: "%s"}
             - {name: KUBERNETES_SERVICE_PORT, value: "%d"}
-`, period, c.Node.IP, c.APIServerPort)})
+`, replicas, max(1, c.Slowdown), c.Endpoint().Addr(), c.APIServerPort)}
 }

@@ -2,8 +2,7 @@ package kubeadm
 
 import (
 	"context"
-	_ "embed"
-	"slices"
+	"fmt"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -12,87 +11,83 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/event"
 	"devk/pkg/internal/kube"
+	"devk/pkg/internal/profile"
 	"devk/pkg/internal/provision"
 	"devk/pkg/internal/reason"
 	"devk/pkg/internal/shell"
 )
 
-//go:embed control_plane.sh
-var controlPlaneScript string
-
-// StartKubelet ends a node's changes. It leaves a kubelet that runs as it is.
-const StartKubelet = "systemctl start --no-block containerd kubelet"
-
-// ControlPlane is the change that writes certificates and static pods.
-func (c Cluster) ControlPlane() (provision.Change, error) {
-	config, err := c.Config()
-	return provision.Change{
-		Name: "control-plane",
-		Files: slices.Concat(c.patches(), []provision.File{
-			{Path: configPath, Data: config, Secret: true},
-			{Path: "/etc/kubernetes/pki/ca.crt", Data: c.Keys.CA.Cert},
-			{Path: "/etc/kubernetes/pki/ca.key", Data: c.Keys.CA.Key, Secret: true},
-			{Path: healthDir + "/tls.crt", Data: c.Keys.Health.Cert},
-			{Path: healthDir + "/tls.key", Data: c.Keys.Health.Key, Secret: true},
-			{Path: "/var/lib/kubelet/pki/kubelet.crt", Data: c.Keys.Kubelet.Cert},
-			{Path: "/var/lib/kubelet/pki/kubelet.key", Data: c.Keys.Kubelet.Key, Secret: true},
-		}),
-		Script: shell.Vars("config", configPath) + controlPlaneScript,
-	}, err
+// Finishing is what the phases that write to the API server work with.
+type Finishing struct {
+	Client *kube.Client
+	// ControlPlanes has a runner for each, and first that of the Cluster's node.
+	ControlPlanes []driver.Runner
+	// Nodes are all that are up.
+	Nodes []profile.Node
+	// New is true until the cluster has been through these phases once.
+	New    bool
+	Report event.Reporter
 }
 
 // Finish runs the phases that write to the API server, side by side, as soon as
 // it serves. A cluster that is new also gets a head start on its system pods.
-func (c Cluster) Finish(ctx context.Context, runner driver.Runner, client *kube.Client, isNew bool, report event.Reporter) error {
+func (c Cluster) Finish(ctx context.Context, f Finishing) error {
 	changes, err := c.apiChanges()
 	if err != nil {
 		return err
 	}
-	if err := report.Span("API server serves", func() error {
-		return kube.Retry(ctx, func() error {
-			// The API server exits if its own set-up takes too long, so a slow host leaves it the CPU.
-			if c.Slowdown > 1 {
-				return client.Check(ctx, "/readyz")
-			}
-			_, err := kube.Get[corev1.Namespace](ctx, client, "/api/v1/namespaces/kube-system")
-			return err
-		})
-	}); err != nil {
+	if err := f.Report.Span("API server serves", func() error { return c.awaitAPI(ctx, f.Client) }); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	beside := func(part string, work func() error) {
+		group.Go(func() error {
+			return reason.Bootstrap.Wrap(f.Report.Span(part, work), "kubeadm could not set up {part}", "part", part)
+		})
+	}
 	for _, change := range changes {
-		group.Go(func() error {
-			return report.Span("kubeadm "+change.Name, func() error {
-				_, err := provision.Apply(ctx, runner, "", change)
-				return reason.Bootstrap.Wrap(err, "kubeadm could not set up {part}", "part", change.Name)
-			})
+		beside(change.Name, func() error {
+			_, err := provision.Apply(ctx, f.ControlPlanes[0], "", change)
+			return err
 		})
 	}
-	if isNew {
-		group.Go(func() error {
-			err := report.Span("release controllers", func() error { return release(ctx, runner, client) })
-			return reason.Bootstrap.Wrap(err, "kubeadm could not set up {part}", "part", "kube-controller-manager")
-		})
-		group.Go(func() error {
-			err := report.Span("head start", func() error { return c.headStart(ctx, client) })
-			return reason.Bootstrap.Wrap(err, "Could not create the system pods")
-		})
-	}
+	beside("nodes", func() error {
+		// With their pod ranges set, the controller manager hands out no others.
+		if err := c.declareNodes(ctx, f.Client, f.Nodes); err != nil || !f.New {
+			return err
+		}
+		beside("system pods", func() error { return c.headStart(ctx, f.Client, f.Nodes) })
+		for _, runner := range f.ControlPlanes {
+			beside("controllers", func() error { return release(ctx, runner, f.Client) })
+		}
+		return nil
+	})
 	return group.Wait()
 }
 
-// release starts the static pods that control_plane.sh held back, once the API server has begun to make its roles.
+func (c Cluster) awaitAPI(ctx context.Context, client *kube.Client) error {
+	return kube.Retry(ctx, func() error {
+		// The API server exits if its own set-up takes too long, so a slow host leaves it the CPU.
+		if c.Slowdown > 1 {
+			return client.Check(ctx, "/readyz")
+		}
+		_, err := kube.Get[corev1.Namespace](ctx, client, "/api/v1/namespaces/kube-system")
+		return err
+	})
+}
+
+// release starts the static pods that were held back, once the API server has begun to make its roles.
 func release(ctx context.Context, runner driver.Runner, client *kube.Client) error {
 	_, err := kube.Await[metav1.PartialObjectMetadata](ctx, client, "/apis/rbac.authorization.k8s.io/v1/clusterroles", "cluster-admin", nil)
 	if err == nil {
-		_, err = shell.Output(ctx, runner, `cd /etc/kubernetes; shopt -s nullglob; for pod in held/*; do mv "$pod" manifests/; done`)
+		_, err = shell.Output(ctx, runner, releaseScript)
 	}
 	return err
 }
 
+// apiChanges are at the cluster's version, which is that of its oldest node.
 func (c Cluster) apiChanges() ([]provision.Change, error) {
-	config, err := c.Config()
+	config, err := c.render(c.Version, "init")
 	if err != nil {
 		return nil, err
 	}
@@ -102,12 +97,26 @@ func (c Cluster) apiChanges() ([]provision.Change, error) {
 	}
 	// super-admin.conf works before the API server has made its roles.
 	const superAdmin = " --kubeconfig /etc/kubernetes/super-admin.conf"
-	const addon = "GOGC=off kubeadm init phase addon --config " + configPath + superAdmin
+	circumstances := shell.Vars("config", config) + "export GOGC=off\n"
+	const kubeadm, fromInput = "kubeadm init ", ` --config /dev/stdin <<<"$config" >/dev/null`
+	where := fmt.Sprint(c.Version, c.Endpoint())
 	return []provision.Change{
-		{Name: "coredns", Inputs: c.Node.IP.String(), Script: addon + " coredns >/dev/null"},
-		{Name: "kube-proxy", Inputs: c.Node.IP.String() + proxy, Script: addon + ` kube-proxy >/dev/null
-[ -z "$updating" ] || kubectl` + superAdmin + ` --namespace kube-system delete pods --selector k8s-app=kube-proxy >/dev/null`},
-		{Name: "cluster-info", Inputs: config + c.Keys.CA.Cert, Script: "GOGC=off kubeadm init --config " + configPath + " --skip-token-print" +
-			" --skip-phases=preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,wait-control-plane,upload-certs,kubelet-finalize,addon,show-join-command >/dev/null"},
+		{
+			Name: "coredns", Circumstances: circumstances, Inputs: where, Files: []provision.File{c.dnsPatch()},
+			Script: kubeadm + "phase addon coredns" + superAdmin + fromInput,
+		},
+		{
+			Name: "kube-proxy", Circumstances: circumstances, Inputs: where + proxy,
+			Script: kubeadm + "phase addon kube-proxy" + superAdmin + fromInput + `
+[ -z "$updating" ] || kubectl` + superAdmin + ` --namespace kube-system delete pods --selector k8s-app=kube-proxy --wait=false >/dev/null`,
+		},
+		{
+			Name: "cluster-info", Circumstances: circumstances, Inputs: config + c.Keys.CA.Cert,
+			Script: kubeadm + "--skip-token-print --skip-phases=preflight,certs,kubeconfig,etcd,control-plane,kubelet-start," +
+				"wait-control-plane,upload-certs,mark-control-plane,kubelet-finalize,addon,show-join-command" + fromInput,
+		},
 	}, nil
 }
+
+// ForgetAPIChanges is a script that makes Finish run its phases again.
+const ForgetAPIChanges = "rm -f /etc/devk/applied/{coredns,kube-proxy,cluster-info}"

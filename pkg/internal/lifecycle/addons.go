@@ -2,22 +2,33 @@ package lifecycle
 
 import (
 	"context"
+	"net/netip"
+	"slices"
 	"time"
 
 	"devk/pkg/internal/addons"
+	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/images"
 	"devk/pkg/internal/kit"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/ociimage"
+	"devk/pkg/internal/profile"
 	"devk/pkg/internal/reason"
 )
 
 func (c *Cluster) installer(client *kube.Client, nodes images.Nodes) addons.Installer {
 	p := c.Profile
+	pool := slices.DeleteFunc(hostnet.ServiceAddresses(p.Network), func(address netip.Addr) bool {
+		return address == p.VirtualIP || slices.ContainsFunc(p.Nodes, func(node profile.Node) bool { return node.IP == address })
+	})
+	var podsV6 netip.Prefix
+	if p.Kubernetes.DualStack {
+		podsV6 = p.Kubernetes.PodCIDRv6
+	}
 	return addons.Installer{Client: client, Nodes: nodes, Facts: addons.Facts{
-		Node: p.Nodes[0].Name, NodeIP: p.Nodes[0].IP, Subnet: p.Network, DNSDomain: p.Kubernetes.DNSDomain, RegistryPort: p.RegistryPort,
-		PodCIDR: p.Kubernetes.PodCIDR,
+		Node: p.Nodes[0].Name, NodeIP: p.Nodes[0].IP, Pool: pool, DNSDomain: p.Kubernetes.DNSDomain, RegistryPort: p.RegistryPort,
+		PodCIDR: p.Kubernetes.PodCIDR, PodCIDRv6: podsV6,
 	}}
 }
 

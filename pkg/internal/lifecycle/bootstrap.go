@@ -1,112 +1,124 @@
 package lifecycle
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"time"
+	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kubeadm"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/provision"
 	"devk/pkg/internal/ready"
 	"devk/pkg/internal/reason"
 )
 
-func (s *start) kubeadm() kubeadm.Cluster {
-	p := s.Profile
-	return kubeadm.Cluster{
-		Kubernetes: p.Kubernetes, Name: p.Name, Node: p.Nodes[0], ListenAddress: p.ListenAddress,
-		UserNamespace: s.host.UserNamespace, Slowdown: s.host.Slowdown, Keys: s.keys,
-	}
-}
+// client talks to one control plane's own API server.
+func (s *start) client(m *member) (*kube.Client, error) { return kube.New(m.status.APIAddress, s.keys) }
 
-// configure brings the node's files up to date and leaves the kubelet starting.
-func (s *start) configure(ctx context.Context, runner driver.Runner) (err error) {
-	node := s.Profile.Nodes[0]
-	if s.keys, err = pki.Ensure(s.Dir(), node.Name, node.IP, time.Now()); err != nil {
-		return err
-	}
-	if !s.Driver.Traits().SharesKernel {
-		if err := provision.SetClock(ctx, runner, time.Now()); err != nil {
-			return reason.Provision.Wrap(err, "Could not set the clock of {name}", "name", node.Name)
-		}
-	}
-	cluster := s.kubeadm()
-	controlPlane, err := cluster.ControlPlane()
-	if err != nil {
-		return err
-	}
-	changes := append(s.extraChanges(),
-		provision.Proxy(s.proxy), provision.Trust(s.trusted), s.logins, provision.PodNetwork(cluster.PodCIDR, cluster.NodePodCIDR()), controlPlane)
-	applied, err := provision.Apply(ctx, runner, resumeScript+ready.MarkStart+"\n"+kubeadm.StartKubelet, changes...)
-	s.Env.Log.Debug("configured the node", "changes", applied)
-	return reason.Bootstrap.Wrap(err, "Could not set up Kubernetes on {name}", "name", node.Name)
-}
-
-// finish runs the rest of kubeadm and waits, unless a component is seen to crash.
-func (s *start) finish(ctx context.Context, runner driver.Runner) error {
+// finish runs the rest of kubeadm, joins the nodes that are new, and waits.
+func (s *start) finish(ctx context.Context) error {
+	lead := s.lead()
 	// The context comes first, so that kubectl can look into a start that fails.
-	if err := s.putContext(ctx, s.status.APIAddress, s.keys, !s.request.KeepContext); err != nil {
+	if err := s.putContext(ctx, s.apiAddress(lead.status), s.keys, !s.request.KeepContext); err != nil {
 		return err
 	}
-	client, err := kube.New(s.status.APIAddress, s.keys)
+	client, err := s.client(lead)
 	if err != nil {
 		return err
 	}
-	waiter := ready.Cluster{Kubernetes: s.Profile.Kubernetes, Node: s.Profile.Nodes[0].Name, Host: s.host, Client: client, Runner: runner, Report: s.Env.Report}
+	return s.watched(ctx, s.where((*member).stays), func(ctx context.Context) error {
+		if err := s.bootstrap(ctx, lead, client); err != nil {
+			return err
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		// Addons live on the first node.
+		if s.members[0].stays() {
+			installer := s.installer(client, s.imageStores(s.where((*member).stays)))
+			group.Go(func() error { return s.finishExtras(ctx, installer) })
+		}
+		group.Go(func() error {
+			if err := s.join(ctx); err != nil {
+				return err
+			}
+			return s.await(ctx, s.where((*member).stays), s.request.Wait)
+		})
+		return group.Wait()
+	})
+}
 
+func (s *start) bootstrap(ctx context.Context, lead *member, client *kube.Client) error {
+	controlPlanes := []driver.Runner{lead.runner}
+	for _, m := range s.where(func(m *member) bool { return m.servesAPI() && m != lead }) {
+		controlPlanes = append(controlPlanes, m.runner)
+	}
+	if err := s.kubeadm(lead).Finish(ctx, kubeadm.Finishing{
+		Client: client, ControlPlanes: controlPlanes, Nodes: nodesOf(s.where((*member).stays)), New: !s.Profile.Bootstrapped, Report: s.Env.Report,
+	}); err != nil {
+		return err
+	}
+	s.Profile.Bootstrapped = true
+	for _, m := range s.where(func(m *member) bool { return m.active() && !m.joinsLater() }) {
+		m.Joined = true
+	}
+	return s.save()
+}
+
+func (s *start) waiter(m *member) ready.Cluster {
+	return ready.Cluster{Kubernetes: s.Profile.Kubernetes, Node: *m.Node, Elects: s.Profile.VirtualIP.IsValid(), Host: s.host, Runner: m.runner}
+}
+
+// await returns when the conditions hold on each of the members, and at the address in the kubeconfig.
+func (s *start) await(ctx context.Context, members []*member, conditions []ready.Condition) error {
+	lead := s.lead()
+	if err := sideBySide(ctx, members, func(ctx context.Context, m *member) (err error) {
+		waiter, through := s.waiter(m), lead
+		if m.ControlPlane {
+			through = m
+		}
+		if m == lead {
+			waiter.Report = s.Env.Report
+		}
+		if waiter.Client, err = s.client(through); err == nil {
+			err = waiter.Wait(ctx, ready.For(*m.Node, s.Profile.Kubernetes, conditions))
+		}
+		if err != nil && len(s.members) > 1 {
+			return fmt.Errorf("on %s: %w", m.Name, err)
+		}
+		return err
+	}); err != nil || s.apiAddress(lead.status) == lead.status.APIAddress || !slices.Contains(conditions, ready.APIServer) {
+		return err
+	}
+	shared, err := kube.New(s.apiAddress(lead.status), s.keys)
+	if err != nil {
+		return err
+	}
+	return kube.Retry(ctx, func() error { return shared.Check(ctx, "/readyz") })
+}
+
+// watched runs work until the time is up, or a component on one of the first few members is seen to crash.
+func (s *start) watched(ctx context.Context, members []*member, work func(context.Context) error) error {
 	timeout := cmp.Or(s.request.WaitTimeout, s.host.Stretch(DefaultWaitTimeout))
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	group, groupCtx := errgroup.WithContext(limited)
-	group.Go(func() error { return waiter.WatchCrashes(groupCtx) })
+	for _, m := range members[:min(len(members), atOnce)] {
+		waiter := s.waiter(m)
+		group.Go(func() error { return waiter.WatchCrashes(groupCtx) })
+	}
 	group.Go(func() error {
-		if err := s.kubeadm().Finish(groupCtx, runner, client, !s.Profile.Bootstrapped, s.Env.Report); err != nil {
-			return err
+		err := work(groupCtx)
+		if err == nil {
+			cancel()
 		}
-		s.Profile.Bootstrapped = true
-		if err := s.save(); err != nil {
-			return err
-		}
-		rest, restCtx := errgroup.WithContext(groupCtx)
-		rest.Go(func() error { return waiter.Wait(restCtx, s.request.Wait) })
-		rest.Go(func() error { return s.finishExtras(restCtx, runner, client) })
-		if err := rest.Wait(); err != nil {
-			return err
-		}
-		cancel()
-		return nil
+		return err
 	})
-	if err = group.Wait(); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+	err := group.Wait()
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = reason.WaitTimeout.New("The cluster was not usable after {timeout}", "timeout", timeout.String()).Because(err)
 	}
 	return s.blameExit(ctx, err)
-}
-
-// blameExit replaces a failure with the better explanation that the machine has stopped, if it has.
-func (s *start) blameExit(ctx context.Context, failure error) error {
-	if failure == nil || ctx.Err() != nil {
-		return failure
-	}
-	machine := s.Machine(s.Profile.Nodes[0])
-	if status, err := s.Driver.Inspect(ctx, machine); err == nil && status.State == driver.Stopped {
-		return s.explainExit(ctx, machine)
-	}
-	return failure
-}
-
-func (s *start) explainExit(ctx context.Context, machine driver.Machine) error {
-	var console bytes.Buffer
-	cause := s.Driver.Console(ctx, machine, &console)
-	if cause == nil {
-		cause = errors.New(hostcmd.Tail(console.String()))
-	}
-	return reason.Provision.New("The node {name} stopped while it was starting", "name", machine.Name).Because(cause)
 }

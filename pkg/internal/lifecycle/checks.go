@@ -29,7 +29,7 @@ func (c *Cluster) registryTarget(node proxy.Settings) netcheck.Target {
 
 func (c *Cluster) checkRegistry(ctx context.Context, runner driver.Runner, node proxy.Settings) *reason.Error {
 	problem := netcheck.Registry(ctx, runner, c.registryTarget(node))
-	if https := c.Env.Proxy.HTTPS; problem != nil && https.OnLoopback() && node.HTTPS.Value == "" {
+	if https := c.Env.Proxy.HTTPS; problem != nil && https.OnLoopback() && node.HTTPS.Value == "" && !c.adopts() {
 		return problem.WithFix("{name} is on this computer's loopback, which the node cannot reach. Make the proxy listen on {gateway} too, set {name} to that, and start again.",
 			"name", https.Name, "gateway", c.Profile.Network.Addr().Next().String())
 	}

@@ -1,10 +1,9 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
-	"net"
 	"net/netip"
-	"time"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers"
@@ -72,18 +71,31 @@ func (c *Cluster) contextEntry() kubeconfig.Entry {
 	return kubeconfig.Entry{Name: c.Profile.Name, Owner: c.Profile.Owner}
 }
 
-// Machine describes a node to the driver.
+// adopts reports whether the nodes are hosts that exist without devk.
+func (c *Cluster) adopts() bool {
+	_, adopts := c.Driver.(driver.Adopter)
+	return adopts
+}
+
+// Machine describes a node to the driver. Only the first publishes the user's ports.
 func (c *Cluster) Machine(node profile.Node) driver.Machine {
 	p := c.Profile
-	ports := p.PublishedPorts()
-	if p.PublishedRegistry != 0 {
-		ports = append(ports, registryPort(p.PublishedRegistry))
+	machine := driver.Machine{
+		Cluster: c.identity(), Name: node.Name, IP: node.IP, IPv6: node.IPv6, Subnet: p.Network, Login: node.Login, Etcd: node.Etcd,
+		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB), ListenAddress: p.ListenAddress, Mounts: p.Mounts,
 	}
-	return driver.Machine{
-		Cluster: c.identity(), Name: node.Name, IP: node.IP, Subnet: p.Network,
-		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB),
-		APIPort: p.Kubernetes.APIServerPort, ListenAddress: p.ListenAddress, Ports: ports, Mounts: p.Mounts,
+	if c.adopts() {
+		machine.IP, machine.IPv6 = node.InternalAddress(false), node.InternalAddress(true)
 	}
+	if node.ControlPlane {
+		machine.APIPort = p.Kubernetes.APIServerPort
+	}
+	if node.Name == p.Nodes[0].Name {
+		if machine.Ports = p.PublishedPorts(); p.PublishedRegistry != 0 {
+			machine.Ports = append(machine.Ports, registryPort(p.PublishedRegistry))
+		}
+	}
+	return machine
 }
 
 // Running returns the named node, or the first, and fails unless it is running.
@@ -126,11 +138,26 @@ func (c *Cluster) connected(ctx context.Context, machine driver.Machine, work fu
 
 // API returns the address and keys of a running cluster's API server.
 func (c *Cluster) API(ctx context.Context) (address string, keys pki.Bundle, err error) {
-	_, status, err := c.Running(ctx, "")
-	if err == nil {
-		keys, err = pki.Load(c.Dir())
+	for _, node := range c.Profile.Nodes {
+		if !node.ControlPlane {
+			continue
+		}
+		_, status, failure := c.Running(ctx, node.Name)
+		if failure == nil {
+			keys, err = pki.Load(c.Dir())
+			return c.apiAddress(status), keys, err
+		}
+		err = cmp.Or(err, failure)
 	}
-	return status.APIAddress, keys, err
+	return "", keys, err
+}
+
+// apiAddress is the one that control planes share if this computer reaches it, and else that of the given one.
+func (c *Cluster) apiAddress(controlPlane driver.Status) string {
+	if p := c.Profile; p.Routable && p.VirtualIP.IsValid() {
+		return netip.AddrPortFrom(p.VirtualIP, p.Kubernetes.APIServerPort).String()
+	}
+	return controlPlane.APIAddress
 }
 
 // SelectContext makes a running cluster's context kubectl's current one.
@@ -155,26 +182,14 @@ func (c *Cluster) Client(ctx context.Context) (*kube.Client, error) {
 	return kube.New(address, keys)
 }
 
-// IP returns the address of the named node, or of the first, which must be running.
-func (c *Cluster) IP(ctx context.Context, nodeName string) (netip.Addr, error) {
-	node, err := c.Profile.Node(nodeName)
-	if err != nil {
-		return netip.Addr{}, err
-	}
-	// Scripts call this in loops, and an open port answers far sooner than an engine.
-	if c.Profile.APIAddress != "" && node.Name == c.Profile.Nodes[0].Name {
-		if connection, err := (&net.Dialer{Timeout: 100 * time.Millisecond}).DialContext(ctx, "tcp", c.Profile.APIAddress); err == nil {
-			return node.IP, connection.Close()
-		}
-	}
-	_, _, err = c.Running(ctx, nodeName)
-	return node.IP, err
+// Kit returns the kit of the cluster's version, fetching it if it has left the cache.
+func (c *Cluster) Kit(ctx context.Context) (*kit.Kit, error) {
+	return c.kitOf(ctx, c.Profile.Kubernetes.Version)
 }
 
-// Kit returns the kit that the cluster was made from, fetching it if it has left the cache.
-func (c *Cluster) Kit(ctx context.Context) (*kit.Kit, error) {
+func (c *Cluster) kitOf(ctx context.Context, version string) (*kit.Kit, error) {
 	p := c.Profile
-	release, err := kit.Resolve(p.Kubernetes.Version)
+	release, err := kit.Resolve(version)
 	if err != nil {
 		return nil, err
 	}

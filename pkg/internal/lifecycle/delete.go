@@ -23,8 +23,9 @@ import (
 const sweepTimeout = 30 * time.Second
 
 // Delete removes all that devk made for a profile, and the profile last. With a
-// profile that is gone or damaged, it asks every driver.
-func (e Env) Delete(ctx context.Context, name string) error {
+// profile that is gone or damaged, it asks every driver. With force, a host that
+// cannot be reached is given up.
+func (e Env) Delete(ctx context.Context, name string, force bool) error {
 	if err := profile.CheckName(name); err != nil {
 		return err
 	}
@@ -46,7 +47,7 @@ func (e Env) Delete(ctx context.Context, name string) error {
 		entry, kubeconfigs := kubeconfig.Entry{Name: name, Owner: e.Profiles.Owner()}, e.Kubeconfigs
 		if cluster != nil {
 			entry, kubeconfigs = cluster.contextEntry(), slices.Concat(kubeconfigs, cluster.Profile.Kubeconfigs)
-			err = cluster.removeMachines(ctx)
+			err = cluster.removeMachines(ctx, force)
 			if reason.ProviderMissing.Is(err) {
 				e.Report.Warn(reason.Of(err).WithFix("If you install it again, run devk delete again too."))
 				err = nil
@@ -68,9 +69,14 @@ func (e Env) Delete(ctx context.Context, name string) error {
 	})
 }
 
-func (c *Cluster) removeMachines(ctx context.Context) error {
+func (c *Cluster) removeMachines(ctx context.Context, force bool) error {
 	earlier := c.Profile.Unfinished
 	c.declare(profile.Deleting)
+	if c.adopts() {
+		if err := despiteFailures(c.Profile.Nodes, func(_ int, node profile.Node) error { return c.cleanHost(ctx, node, force) }); err != nil {
+			return err
+		}
+	}
 	err := c.Driver.RemoveCluster(ctx, c.identity())
 	if reason.ProviderStopped.Is(err) || reason.ProviderPermission.Is(err) {
 		// Nothing was removed, and the user may yet think better of it.
@@ -78,6 +84,18 @@ func (c *Cluster) removeMachines(ctx context.Context) error {
 		return errors.Join(err, c.save())
 	}
 	return err
+}
+
+func (c *Cluster) cleanHost(ctx context.Context, node profile.Node, force bool) error {
+	err := c.Driver.Remove(ctx, c.Machine(node))
+	if !reason.SSHUnreachable.Is(err) {
+		return err
+	}
+	if force {
+		c.Env.Report.Warn(reason.Of(err).WithFix("Kubernetes stays on that host."))
+		return nil
+	}
+	return reason.Of(err).WithFix("Run the command again when the host is back, or add --force to give it up.")
 }
 
 // onEveryDriver runs work on all drivers at once, and forgives those that cannot be used here.

@@ -93,7 +93,11 @@ func driverTitle(name string) msg.Message {
 func (e Env) examineDrivers(ctx context.Context, x *examination) {
 	none := error(reason.NoDriver.New("No driver works here"))
 	for _, entry := range drivers.All() {
-		_, err := entry.Open(e.Cache(""), nil).Probe(ctx)
+		opened := entry.Open(e.Cache(""), nil)
+		if _, adopts := opened.(driver.Adopter); adopts {
+			continue
+		}
+		_, err := opened.Probe(ctx)
 		if x.note("driver-"+entry.Name, driverTitle(entry.Name), err) {
 			none = nil
 		}
@@ -111,7 +115,13 @@ func (c *Cluster) examine(ctx context.Context, x *examination) {
 	if !x.note("node", msg.New("The node {name} is running", "name", machine.Name), err) {
 		return
 	}
-	if found.SSH != nil && !x.note("host-to-ssh", msg.New("This computer reaches the node's SSH port"), netcheck.SSH(ctx, found.SSH.Address, netcheck.DefaultSSHPatience())) {
+	if len(c.Profile.Nodes) > 1 {
+		x.note("nodes", msg.New("The other nodes are running"), despiteFailures(c.Profile.Nodes[1:], func(_ int, node profile.Node) error {
+			_, _, err := c.Running(ctx, node.Name)
+			return err
+		}))
+	}
+	if found.SSH != nil && !c.adopts() && !x.note("host-to-ssh", msg.New("This computer reaches the node's SSH port"), netcheck.SSH(ctx, found.SSH.Address, netcheck.DefaultSSHPatience())) {
 		return
 	}
 

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"maps"
-	"slices"
 
 	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/profile"
@@ -15,20 +14,19 @@ func (e Env) draft(name string, request StartRequest) (draft, saved *profile.Pro
 	if err := profile.CheckName(name); err != nil {
 		return nil, nil, err
 	}
+	if request.WaitTimeout < 0 {
+		return nil, nil, reason.Usage.New("--wait-timeout is negative").WithFix("Pass a time such as 90s or 10m.")
+	}
 	values := profile.Values{}
 	saved, err = e.Profiles.Load(name)
 	switch {
 	case reason.NotFound.Is(err):
-		draft = &profile.Profile{
-			Name: name, Owner: e.Profiles.Owner(), Spec: profile.DefaultSpec(),
-			Nodes: []profile.Node{{NodeSpec: profile.NodeSpec{Name: name, ControlPlane: true, Etcd: true, Worker: true}}},
-		}
+		draft = &profile.Profile{Name: name, Owner: e.Profiles.Owner(), Spec: profile.DefaultSpec()}
 		maps.Copy(values, request.Defaults)
 	case err != nil:
 		return nil, nil, err
 	default:
-		draft = new(*saved)
-		draft.Nodes = slices.Clone(saved.Nodes)
+		draft = saved.Clone()
 	}
 	maps.Copy(values, request.Values)
 
@@ -41,7 +39,19 @@ func (e Env) draft(name string, request StartRequest) (draft, saved *profile.Pro
 	if saved != nil && saved.Driver != draft.Driver {
 		return nil, nil, reason.DriverMismatch.New("The cluster {name} was created with {saved}, not {wanted}", "name", name, "saved", saved.Driver, "wanted", draft.Driver)
 	}
-	return draft, saved, nil
+	return draft, saved, applyNodes(draft, request, values)
+}
+
+func applyNodes(draft *profile.Profile, request StartRequest, values profile.Values) (err error) {
+	specs := draft.Specs()
+	if request.Nodes != nil {
+		if specs, err = request.Nodes(draft); err != nil {
+			return err
+		}
+	} else if len(specs) == 0 {
+		specs = []profile.NodeSpec{{Name: draft.Name, ControlPlane: true, Etcd: true, Worker: true}}
+	}
+	return draft.SetNodes(draft.Sized(specs, values))
 }
 
 // applyDriver takes the driver's name and the values of all drivers' options.

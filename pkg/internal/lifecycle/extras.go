@@ -11,22 +11,32 @@ import (
 	"devk/pkg/internal/addons"
 	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/images"
-	"devk/pkg/internal/kube"
+	"devk/pkg/internal/ociimage"
 	"devk/pkg/internal/profile"
-	"devk/pkg/internal/provision"
 	"devk/pkg/internal/reason"
 )
 
-// checkExtras refuses mounts and ports that the machine cannot have.
-func (s *start) checkExtras(ctx context.Context) error {
+// checkExtras refuses mounts, ports and pod networks that the machines cannot have.
+func (s *start) checkExtras(ctx context.Context, isNew bool) error {
 	p := s.Profile
-	if len(p.Mounts) > 0 && (!s.Driver.Traits().SharesKernel || s.host.Remote != "") {
+	if len(p.Mounts) > 0 && (!s.Driver.Traits().SharesKernel || s.host.Remote != "" || s.adopts()) {
 		return reason.DriverUnknown.New("--mount-string needs a container on this computer").WithFix("Leave it out, and share the folder with: devk mount")
 	}
-	if s.status.State != driver.Missing {
+	for _, addon := range s.wantedAddons() {
+		if addon.Name == p.Kubernetes.CNIAddon() && !p.Bootstrapped {
+			if err := addon.Check(); err != nil {
+				return err
+			}
+		}
+		// The addresses on a network of the user's are not devk's to hand out.
+		if addon.Name == addons.LoadBalancer && isNew && s.adopts() {
+			p.SetAddon(addon.Name, false)
+		}
+	}
+	if !s.members[0].fresh {
 		return nil
 	}
-	if p.PublishedRegistry = 0; p.Addons[addons.Registry] && s.host.Remote == "" {
+	if p.PublishedRegistry = 0; p.Addons[addons.Registry] && s.host.Remote == "" && !s.adopts() {
 		p.PublishedRegistry = p.RegistryPort
 		return s.CheckRegistryPort(ctx)
 	}
@@ -84,15 +94,41 @@ func notCached(addon addons.Addon) *reason.Error {
 	return reason.AddonNotCached.New("The addon {name} is not in the cache", "name", addon.Name)
 }
 
-// extraChanges are made on the node before kubeadm runs.
-func (s *start) extraChanges() []provision.Change {
-	return []provision.Change{provision.Registries(s.Profile.RegistryMirrors, s.Profile.InsecureRegistries)}
+func (s *start) imageStores(members []*member) images.Nodes {
+	nodes := images.Nodes{Arch: s.Profile.Arch, Store: s.Env.Cache(s.trusted)}
+	for _, m := range members {
+		nodes.Runners = append(nodes.Runners, m.runner)
+	}
+	return nodes
+}
+
+// supplyImages gives new nodes what bundles have brought, and the images of addons that run already.
+func (s *start) supplyImages(ctx context.Context) error {
+	var wanted []ociimage.Image
+	for _, addon := range s.wantedAddons() {
+		if cached, _ := s.cachedAddon(addon); !s.baked || addon.Name != addons.Storage {
+			wanted = append(wanted, cached...)
+		}
+	}
+	for batch := range slices.Chunk(s.where(func(m *member) bool { return m.stays() && (m.fresh || !m.Joined) }), atOnce) {
+		nodes := s.imageStores(batch)
+		if err := s.loadPreloads(ctx, nodes); err != nil {
+			return err
+		}
+		if s.Profile.Bootstrapped && len(wanted) > 0 {
+			if _, err := nodes.Load(ctx, images.FromCache(wanted...), ""); err != nil {
+				return err
+			}
+		}
+		for _, m := range batch {
+			m.fresh = false
+		}
+	}
+	return nil
 }
 
 // finishExtras runs beside the wait, once kubeadm has finished. It waits for no default addon.
-func (s *start) finishExtras(ctx context.Context, runner driver.Runner, client *kube.Client) error {
-	store := s.Env.Cache(s.trusted)
-	installer := s.installer(client, images.Nodes{Runners: []driver.Runner{runner}, Arch: s.Profile.Arch, Store: store})
+func (s *start) finishExtras(ctx context.Context, installer addons.Installer) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, addon := range s.wantedAddons() {
 		cached, complete := s.cachedAddon(addon)

@@ -33,10 +33,11 @@ func (e Env) finishInterrupted(ctx context.Context, name string) error {
 		return c.stop(ctx)
 	case profile.Deleting:
 		return e.Report.Step("delete", msg.New("Finishing the delete of {name} that was cut short", "name", name), func() error {
-			if err := c.removeMachines(ctx); err != nil {
+			if err := c.removeMachines(ctx, false); err != nil {
 				return err
 			}
-			c.Profile.Unfinished, c.Profile.Bootstrapped = "", false
+			c.Profile.Unfinished = ""
+			c.Profile.Refound()
 			return c.save()
 		})
 	default:

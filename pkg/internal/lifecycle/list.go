@@ -32,8 +32,8 @@ func (e Env) List(ctx context.Context, withStatus bool) ([]Summary, error) {
 		summaries[i] = Summary{Name: name, Config: cluster.Profile}
 		if withStatus {
 			group.Go(func() {
-				status, _ := cluster.NodeStatus(ctx, cluster.Profile.Nodes[0])
-				summaries[i].Status = status.summary()
+				statuses, _ := cluster.Statuses(ctx, cluster.Profile.Nodes)
+				summaries[i].Status = summarize(statuses)
 			})
 		}
 	}
@@ -41,9 +41,19 @@ func (e Env) List(ctx context.Context, withStatus bool) ([]Summary, error) {
 	return summaries, err
 }
 
+// summarize is Degraded for a cluster whose nodes differ.
+func summarize(statuses []Status) string {
+	for _, status := range statuses {
+		if status.summary() != statuses[0].summary() {
+			return "Degraded"
+		}
+	}
+	return statuses[0].summary()
+}
+
 func (s Status) summary() string {
 	for _, state := range []string{s.Host, s.APIServer, s.Kubelet} {
-		if state != Running {
+		if state != Running && state != Irrelevant {
 			return state
 		}
 	}

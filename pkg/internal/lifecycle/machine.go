@@ -1,35 +1,62 @@
 package lifecycle
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"net/netip"
-	"slices"
+	"errors"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/hostcmd"
+	"devk/pkg/internal/kit"
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/netcheck"
 	"devk/pkg/internal/reason"
 )
 
-// prepareImage gets the kit and has the driver build its image. If that finds a
+// prepareKits gets all that nodes will be made from or upgraded to.
+func (s *start) prepareKits(ctx context.Context) (err error) {
+	s.kits = map[string]*kit.Kit{}
+	built := map[string]bool{}
+	for _, m := range s.where(func(m *member) bool { return m.fresh }) {
+		// A disk that has outlived its machine refers to the layers of the image that it was made with.
+		m.BornWith = cmp.Or(m.BornWith, m.Version)
+		if m.Installed, m.Built = m.BornWith, nil; !built[m.BornWith] {
+			if s.kits[m.BornWith], err = s.prepareImage(ctx, m.BornWith); err != nil {
+				return err
+			}
+			built[m.BornWith] = true
+		}
+	}
+	for _, m := range s.where((*member).active) {
+		for _, version := range []string{m.Version, s.target.versionFor(*m.Node)} {
+			if s.kits[version] == nil && (version != m.Installed || s.upgrades(m)) {
+				if s.kits[version], err = s.kitOf(ctx, version); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// prepareImage gets a kit and has the driver build its image. If that finds a
 // damaged file in the cache, the file is fetched again.
-func (s *start) prepareImage(ctx context.Context) (driver.Kit, error) {
+func (s *start) prepareImage(ctx context.Context, version string) (*kit.Kit, error) {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
-		kit, err := s.Kit(ctx)
-		if err != nil {
-			return nil, err
+		found, err := s.kitOf(ctx, version)
+		if err != nil || s.adopts() {
+			return found, err
 		}
-		s.Profile.Kit = kit.Manifest.Source
-		if err = s.buildImage(ctx, kit); !reason.CacheDamaged.Is(err) || attempt == attempts {
-			return kit, err
+		if err = s.buildImage(ctx, found, version); !reason.CacheDamaged.Is(err) || attempt == attempts {
+			return found, err
 		}
 		s.Env.Report.Warn(reason.Of(err).WithFix("devk is fetching it again."))
 	}
 }
 
-func (s *start) buildImage(ctx context.Context, kit driver.Kit) error {
+func (s *start) buildImage(ctx context.Context, kit driver.Kit, version string) error {
 	if built, err := s.Driver.HasImage(ctx, kit); built || err != nil {
 		return err
 	}
@@ -41,81 +68,89 @@ func (s *start) buildImage(ctx context.Context, kit driver.Kit) error {
 	if built, err := s.Driver.HasImage(ctx, kit); built || err != nil {
 		return err
 	}
-	message := msg.New("Building the node image for {version}, once only", "version", s.Profile.Kubernetes.Version)
+	message := msg.New("Building the node image for {version}, once only", "version", version)
 	return s.Env.Report.Step("image", message, func() error { return s.Driver.BuildImage(ctx, kit) })
 }
 
-// bringUp leaves the machine running, with its address saved. kit is needed only if it is missing.
-func (s *start) bringUp(ctx context.Context, kit driver.Kit) error {
-	report := s.Env.Report
-	if s.status.State == driver.Missing && s.Profile.Bootstrapped {
-		report.Info("The node {name} was removed outside devk, and is made anew", "name", s.Profile.Name)
-		s.Profile.Bootstrapped = false
+// bringUp leaves the machines running and connected, with their addresses saved.
+func (s *start) bringUp(ctx context.Context) error {
+	if err := s.Env.Report.Span("network", func() error { return s.address(ctx) }); err != nil {
+		return err
 	}
-	if s.status.State != driver.Running {
-		if err := report.Span("network", func() error { return s.ensureNetwork(ctx) }); err != nil {
+	return sideBySide(ctx, s.where(func(m *member) bool { return !m.leftOut }), func(ctx context.Context, m *member) error {
+		return s.Env.Report.Step(s.label("node", m), s.nodeMessage(m), func() error {
+			if err := s.boot(ctx, m); err != nil {
+				return err
+			}
+			return s.connect(ctx, m)
+		})
+	})
+}
+
+// label names a step or span that each node has one of.
+func (s *start) label(name string, m *member) string {
+	if m == s.members[0] {
+		return name
+	}
+	return name + " " + m.Name
+}
+
+func (s *start) nodeMessage(m *member) msg.Message {
+	pairs := []string{"name", m.Name, "driver", s.Profile.Driver}
+	switch m.status.State {
+	case driver.Missing:
+		return msg.New("Creating the node {name} on {driver}", pairs...)
+	case driver.Running:
+		return msg.New("Checking the node {name} on {driver}", pairs...)
+	default:
+		return msg.New("Starting the node {name} on {driver}", pairs...)
+	}
+}
+
+func (s *start) boot(ctx context.Context, m *member) error {
+	report, machine := s.Env.Report, s.Machine(*m.Node)
+	if m.fresh {
+		if err := report.Span(s.label("create", m), func() error { return s.Driver.Create(ctx, machine, s.kits[m.BornWith]) }); err != nil {
 			return err
 		}
 	}
-	machine := s.Machine(s.Profile.Nodes[0])
-	if s.status.State == driver.Missing {
-		if err := report.Span("create", func() error { return s.Driver.Create(ctx, machine, kit) }); err != nil {
-			return err
-		}
-	}
-	if err := report.Span("boot", func() error { return s.Driver.Start(ctx, machine) }); err != nil {
+	if err := report.Span(s.label("boot", m), func() error { return s.Driver.Start(ctx, machine) }); err != nil {
 		return err
 	}
-	var err error
-	if s.status, err = s.Driver.Inspect(ctx, machine); err != nil {
+	if err := s.inspect(ctx, m); err != nil {
 		return err
 	}
-	if s.status.State != driver.Running {
+	if m.status.State != driver.Running {
 		return s.explainExit(ctx, machine)
 	}
-	if s.status.SSH == nil || s.request.Force {
+	// A host that exists already has answered by now, perhaps through a bastion.
+	if m.status.SSH == nil || s.request.Force || s.adopts() {
 		return nil
 	}
 	patience := netcheck.DefaultSSHPatience()
 	patience.Total = s.host.Stretch(patience.Total)
-	return report.Span("SSH port", func() error { return netcheck.SSH(ctx, s.status.SSH.Address, patience) })
+	return report.Span(s.label("SSH port", m), func() error { return netcheck.SSH(ctx, m.status.SSH.Address, patience) })
 }
 
-func (s *start) ensureNetwork(ctx context.Context) error {
-	p := s.Profile
-	wanted, chosen := p.WantedSubnet()
-	candidates := []netip.Prefix{wanted}
-	if !chosen {
-		taken := append(s.takenSubnets(), p.Kubernetes.ServiceCIDR, p.Kubernetes.PodCIDR)
-		candidates = hostnet.FreeSubnets(s.Driver.Traits().FirstSubnet, taken)
-		// If the network was deleted, the node should get its address back.
-		if i := slices.Index(candidates, p.Network); i > 0 {
-			candidates[0], candidates[i] = candidates[i], candidates[0]
+// blameExit replaces a failure with the better explanation that a machine has stopped, if one has.
+func (s *start) blameExit(ctx context.Context, failure error) error {
+	if failure == nil || ctx.Err() != nil {
+		return failure
+	}
+	return cmp.Or(sideBySide(ctx, s.where((*member).active), func(ctx context.Context, m *member) error {
+		machine := s.Machine(*m.Node)
+		if status, err := s.Driver.Inspect(ctx, machine); err == nil && status.State == driver.Stopped {
+			return s.explainExit(ctx, machine)
 		}
-	}
-	subnet, err := s.Driver.EnsureNetwork(ctx, s.identity(), candidates)
-	if err != nil {
-		return err
-	}
-	if chosen && subnet != wanted {
-		return reason.FixedSetting.New("The cluster's network is {subnet}, not {wanted}", "subnet", subnet.String(), "wanted", wanted.String())
-	}
-	p.Network, p.Nodes[0].IP = subnet, p.NodeIP(subnet)
-	return s.save()
+		return nil
+	}), failure)
 }
 
-// takenSubnets are the host's routes and the networks of other profiles, which have no route while stopped.
-func (s *start) takenSubnets() []netip.Prefix {
-	var taken []netip.Prefix
-	if s.host.Remote == "" {
-		taken = hostnet.Taken()
+func (s *start) explainExit(ctx context.Context, machine driver.Machine) error {
+	var console bytes.Buffer
+	cause := s.Driver.Console(ctx, machine, &console)
+	if cause == nil {
+		cause = errors.New(hostcmd.Tail(console.String()))
 	}
-	// A profile that cannot be read just does not count.
-	names, _ := s.Env.Profiles.Names()
-	for _, name := range names {
-		if other, err := s.Env.Profiles.Load(name); err == nil && name != s.Profile.Name && other.Network.IsValid() {
-			taken = append(taken, other.Network)
-		}
-	}
-	return taken
+	return reason.Provision.New("The node {name} stopped while it was starting", "name", machine.Name).Because(cause)
 }

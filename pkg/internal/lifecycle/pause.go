@@ -4,8 +4,10 @@ import (
 	"context"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/profile"
 	"devk/pkg/internal/reason"
 	"devk/pkg/internal/shell"
 )
@@ -32,22 +34,26 @@ fi
 // Pause stops the kubelet and freezes the containers of some namespaces, or of
 // all if none is named. It returns how many containers are frozen.
 func (e Env) Pause(ctx context.Context, name string, namespaces []string) (int, error) {
-	return e.countOnNode(ctx, name, "set -f\n"+shell.Vars("namespaces", strings.Join(namespaces, " "))+pauseScript)
+	return e.countOnNodes(ctx, name, "set -f\n"+shell.Vars("namespaces", strings.Join(namespaces, " "))+pauseScript)
 }
 
 // Unpause undoes Pause, and returns how many containers it thawed.
 func (e Env) Unpause(ctx context.Context, name string) (int, error) {
-	return e.countOnNode(ctx, name, resumeScript+"systemctl start kubelet")
+	return e.countOnNodes(ctx, name, resumeScript+"systemctl start kubelet")
 }
 
-func (e Env) countOnNode(ctx context.Context, name, script string) (count int, err error) {
-	err = e.Locked(ctx, name, func(c *Cluster) error {
-		return c.OnNode(ctx, "", func(runner driver.Runner) error {
-			output, err := shell.Output(ctx, runner, script)
-			// No output means that there was nothing to do.
-			count, _ = strconv.Atoi(output)
-			return reason.Provision.Wrap(err, "Could not pause or unpause {name}", "name", name)
+func (e Env) countOnNodes(ctx context.Context, name, script string) (int, error) {
+	var total atomic.Int64
+	err := e.Locked(ctx, name, func(c *Cluster) error {
+		return despiteFailures(c.Profile.Nodes, func(_ int, node profile.Node) error {
+			return c.OnNode(ctx, node.Name, func(runner driver.Runner) error {
+				output, err := shell.Output(ctx, runner, script)
+				// No output means that there was nothing to do.
+				count, _ := strconv.Atoi(output)
+				total.Add(int64(count))
+				return reason.Provision.Wrap(err, "Could not pause or unpause {name}", "name", node.Name)
+			})
 		})
 	})
-	return count, err
+	return int(total.Load()), err
 }

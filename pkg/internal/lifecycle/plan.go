@@ -3,14 +3,11 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"devk/pkg/driver"
+	"devk/pkg/internal/cni"
 	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/profile"
@@ -25,6 +22,7 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 		return nil, err
 	}
 	s := &start{Cluster: &Cluster{Env: e, Profile: draft}, request: request}
+	s.enlist()
 	if s.trusted, err = e.TrustedCAs(draft.Spec); err != nil {
 		return nil, err
 	}
@@ -38,84 +36,13 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 		return nil, err
 	}
 	s.dropForeignOptions(entry)
-	if draft.Spec, err = draft.Fit(s.host, s.Driver.Traits()); err != nil {
+	if err := s.fit(); err != nil {
 		return nil, err
 	}
-	draft.Arch = s.host.Arch
-
-	exists := s.status.State != driver.Missing
-	switch {
-	case saved == nil && exists:
-		return nil, reason.Leftovers.New("The node {name} exists, but its profile is gone", "name", name).WithFix("Run: {command}", "command", "devk delete -p "+name)
-	case saved != nil && (exists || saved.Bootstrapped):
-		if err := checkChange(draft, saved, entry); err != nil {
-			return nil, err
-		}
-	default:
-		draft.Kit = ""
-	}
-	if err := s.checkExtras(ctx); err != nil {
+	if err := s.compare(saved, entry); err != nil {
 		return nil, err
 	}
-	if err := s.checkHost(ctx); err != nil {
-		return nil, err
-	}
-	if s.logins, err = provision.RegistryLogins(ctx, draft.RegistryLogins); err != nil {
-		return nil, err
-	}
-	if _, err := s.kubeadm().Config(); err != nil {
-		return nil, err
-	}
-	return s, s.noteKubeconfig()
-}
-
-// chooseDriver opens the profile's driver or, if it names none, the best that is healthy.
-func (s *start) chooseDriver(ctx context.Context) (drivers.Entry, error) {
-	if s.Profile.Driver != "" {
-		entry, err := drivers.Find(s.Profile.Driver)
-		if err != nil {
-			return entry, err
-		}
-		return entry, s.survey(ctx, entry)
-	}
-	var passedOver []error
-	for _, entry := range drivers.All() {
-		err := s.survey(ctx, entry)
-		if ctx.Err() != nil {
-			return entry, context.Cause(ctx)
-		}
-		if s.host.Arch == "" {
-			passedOver = append(passedOver, fmt.Errorf("%s: %w", entry.Name, err))
-			continue
-		}
-		for _, why := range passedOver {
-			s.Env.Report.Info("Passed over the driver {why}", "why", why.Error())
-		}
-		s.Env.Report.Info("Using the {driver} driver, the best that is healthy here", "driver", entry.Name)
-		s.Profile.Driver = entry.Name
-		return entry, err
-	}
-	return drivers.Entry{}, reason.NoDriver.New("No driver works here").Because(errors.Join(passedOver...))
-}
-
-// survey asks the driver about its host and about the machine at once. The host
-// stays unset if the driver is not healthy.
-func (s *start) survey(ctx context.Context, entry drivers.Entry) error {
-	s.Driver = entry.Open(s.Env.Cache(s.trusted), s.Profile.DriverOptions)
-	inspectCtx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var inspection errgroup.Group
-	inspection.Go(func() (err error) {
-		s.status, err = s.Driver.Inspect(inspectCtx, s.Machine(s.Profile.Nodes[0]))
-		return err
-	})
-	host, err := s.Driver.Probe(ctx)
-	if err == nil {
-		s.host = host
-	} else {
-		cancel()
-	}
-	return cmp.Or(err, inspection.Wait())
+	return s, s.check(ctx, saved)
 }
 
 // dropForeignOptions lets a script pass one set of flags whatever the driver.
@@ -129,30 +56,91 @@ func (s *start) dropForeignOptions(entry drivers.Entry) {
 	}
 }
 
-// checkHost refuses a machine that could not be made or reached.
+// fit settles what depends on the host. One that exists already gives all that it has.
+func (s *start) fit() (err error) {
+	p := s.Profile
+	if p.Arch = s.host.Arch; s.adopts() {
+		p.CPUs, p.MemoryMiB = profile.NoLimit, profile.NoLimit
+		return nil
+	}
+	p.Spec, err = p.Fit(s.host, s.Driver.Traits())
+	return err
+}
+
+// compare refuses what cannot change any more. While nothing exists, all can.
+func (s *start) compare(saved *profile.Profile, entry drivers.Entry) error {
+	p := s.Profile
+	existing := s.where(func(m *member) bool { return m.status.State != driver.Missing })
+	switch {
+	case saved == nil && len(existing) > 0:
+		return reason.Leftovers.New("The node {name} exists, but its profile is gone", "name", existing[0].Name).WithFix("Run: {command}", "command", "devk delete -p "+p.Name)
+	case saved != nil && (len(existing) > 0 || saved.Bootstrapped):
+		if err := checkChange(p, saved, entry); err != nil {
+			return err
+		}
+		return s.planUpgrade(saved)
+	default:
+		p.Kit = ""
+		for _, m := range s.members {
+			m.Version, m.BornWith = p.Kubernetes.Version, ""
+		}
+		return nil
+	}
+}
+
+func (s *start) check(ctx context.Context, saved *profile.Profile) (err error) {
+	p := s.Profile
+	if err := cmp.Or(s.checkShape(), s.muster()); err != nil {
+		return err
+	}
+	if err := s.checkUpgrade(); err != nil {
+		return err
+	}
+	if s.network, err = cni.Open(p.Kubernetes, p.Arch); err != nil {
+		return err
+	}
+	if err := s.checkExtras(ctx, saved == nil); err != nil {
+		return err
+	}
+	if err := s.checkHost(ctx); err != nil {
+		return err
+	}
+	if s.logins, err = provision.RegistryLogins(ctx, p.RegistryLogins); err != nil {
+		return err
+	}
+	if _, err := s.kubeadm(s.members[0]).Config(); err != nil {
+		return err
+	}
+	return s.noteKubeconfig()
+}
+
+// checkHost refuses machines that could not be made or reached.
 func (s *start) checkHost(ctx context.Context) error {
 	p := s.Profile
+	if s.adopts() {
+		if len(p.Ports) > 0 {
+			return reason.DriverUnknown.New("The {driver} driver cannot publish ports", "driver", p.Driver).WithFix("Leave --ports out, and connect to the host's own address.")
+		}
+		return nil
+	}
 	if s.host.Remote != "" && (p.ListenAddress.IsLoopback() || p.ListenAddress.IsUnspecified()) {
 		return reason.Usage.New("{driver} runs on {host}, whose loopback cannot be reached from here", "driver", p.Driver, "host", s.host.Remote).
 			WithFix("Pass --listen-address with an IP of that host. The API server will be open to its network.")
 	}
-	if s.status.State == driver.Running || s.status.State == driver.Paused {
-		return nil
-	}
-	if s.host.Remote == "" {
+	if first := s.members[0]; s.host.Remote == "" && !first.leftOut && first.status.State != driver.Running && first.status.State != driver.Paused {
 		anyPort := driver.Port{HostIP: p.ListenAddress, Protocol: "tcp"}
 		if err := hostnet.CheckPorts(ctx, append(p.PublishedPorts(), anyPort)); err != nil {
 			return err
 		}
 	}
-	if s.status.State != driver.Missing {
-		return nil
-	}
-	if wanted, ok := p.WantedSubnet(); ok && wanted != p.Network {
+	fresh := s.where(func(m *member) bool { return m.fresh })
+	if wanted, ok := s.wantedSubnet(); ok && wanted != p.Network && len(fresh) == len(s.members) {
 		if taken := s.takenSubnets(); slices.ContainsFunc(taken, wanted.Overlaps) {
 			return reason.SubnetTaken.New("The subnet {subnet} overlaps {taken}, which is in use on this computer",
 				"subnet", wanted.String(), "taken", taken[slices.IndexFunc(taken, wanted.Overlaps)].String())
 		}
 	}
-	return s.Driver.Validate(ctx, s.Machine(profile.Node{NodeSpec: p.Nodes[0].NodeSpec}))
+	return sideBySide(ctx, fresh, func(ctx context.Context, m *member) error {
+		return s.Driver.Validate(ctx, s.Machine(profile.Node{NodeSpec: m.NodeSpec}))
+	})
 }

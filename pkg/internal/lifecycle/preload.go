@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 
-	"devk/pkg/driver"
 	"devk/pkg/internal/bundle"
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/images"
@@ -38,14 +37,13 @@ func (c *Cluster) addPreloads(ctx context.Context, names []string, contents *bun
 	return nil
 }
 
-// loadPreloads gives a new cluster the images that bundles have brought.
-func (c *Cluster) loadPreloads(ctx context.Context, runner driver.Runner) error {
-	store := c.Env.Cache("")
+// loadPreloads gives new nodes the images that bundles have brought.
+func (c *Cluster) loadPreloads(ctx context.Context, nodes images.Nodes) error {
+	store := nodes.Store
 	records, err := fs.Glob(os.DirFS(store.Dir), preloadFolder(c.Profile.Arch)+"*.json")
 	if err != nil {
 		return err
 	}
-	nodes := images.Nodes{Runners: []driver.Runner{runner}, Arch: c.Profile.Arch, Store: store}
 	for _, record := range records {
 		archives, _ := cache.ReadRecord[cache.Set](store, record)
 		for name, archive := range archives {

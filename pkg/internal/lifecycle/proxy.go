@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"context"
+	"net/netip"
+	"slices"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/proxy"
@@ -12,7 +14,15 @@ import (
 func (c *Cluster) nodeProxy(ctx context.Context, host driver.Host) (proxy.Settings, error) {
 	p := c.Profile
 	relays, err := c.relay(ctx, host, c.Env.Proxy.Loopbacks())
-	return c.Env.Proxy.Via(relays).ForNode([]string{".svc", "." + p.Kubernetes.DNSDomain}, p.Network, p.Kubernetes.PodCIDR, p.Kubernetes.ServiceCIDR), err
+	ranges := []netip.Prefix{p.Network}
+	if c.adopts() {
+		ranges = nil
+		for _, node := range p.Nodes {
+			ranges = append(ranges, netip.PrefixFrom(node.IP, node.IP.BitLen()))
+		}
+	}
+	ranges = slices.Concat(ranges, p.Kubernetes.PodRanges(), p.Kubernetes.ServiceRanges())
+	return c.Env.Proxy.Via(relays).ForNode([]string{".svc", "." + p.Kubernetes.DNSDomain}, ranges...), err
 }
 
 func (c *Cluster) relay(ctx context.Context, host driver.Host, addresses []string) (map[string]string, error) {

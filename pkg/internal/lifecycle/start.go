@@ -1,10 +1,13 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/cni"
+	"devk/pkg/internal/kit"
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/netcheck"
 	"devk/pkg/internal/pki"
@@ -23,13 +26,19 @@ type StartRequest struct {
 	Values profile.Values
 	// Defaults come before Values, for a new cluster only.
 	Defaults profile.Values
+	// Nodes returns those that the cluster should have. If it is nil, they stay as they are.
+	Nodes   func(*profile.Profile) ([]profile.NodeSpec, error)
+	Upgrade Upgrade
+	// LeaveStopped wakes no node but the one named by Wake, unless the cluster needs them.
+	LeaveStopped bool
+	Wake         string
 
 	Wait []ready.Condition
 	// WaitTimeout is zero for the default, stretched to the host's speed.
 	WaitTimeout time.Duration
 
 	DryRun, DownloadOnly bool
-	// Force skips the check of the SSH port.
+	// Force skips the check of the SSH port, and removes nodes without draining or reaching them.
 	Force bool
 	// KeepContext leaves kubectl's current context as it is.
 	KeepContext bool
@@ -40,13 +49,18 @@ type start struct {
 	*Cluster
 	request StartRequest
 	host    driver.Host
-	// status is the machine's, as last seen.
-	status  driver.Status
+	members []*member
+	// kits has those that nodes are made from or upgraded to, by version.
+	kits    map[string]*kit.Kit
+	target  target
+	network cni.Network
 	trusted string
 	keys    pki.Bundle
 	// proxy and logins are what the node pulls images with.
 	proxy  proxy.Settings
 	logins provision.Change
+	// checked is set once the network has been looked at from inside.
+	checked bool
 }
 
 // Start makes the cluster match the request. Every step looks before it acts, so
@@ -75,6 +89,7 @@ func (e Env) Start(ctx context.Context, name string, request StartRequest) (*Clu
 		return nil, err
 	}
 	if request.DryRun {
+		s.describe()
 		return s.Cluster, nil
 	}
 	if request.DownloadOnly {
@@ -87,20 +102,16 @@ func (e Env) Start(ctx context.Context, name string, request StartRequest) (*Clu
 }
 
 func (s *start) download(ctx context.Context) error {
-	kit, err := s.Kit(ctx)
+	found, err := s.Kit(ctx)
 	if fetcher, ok := s.Driver.(driver.Fetcher); ok && err == nil && s.Profile.Driver != "" {
-		return fetcher.Fetch(ctx, kit)
+		return fetcher.Fetch(ctx, found)
 	}
 	return err
 }
 
-func (s *start) converge(ctx context.Context) error {
-	var kit driver.Kit
-	if s.status.State == driver.Missing {
-		var err error
-		if kit, err = s.prepareImage(ctx); err != nil {
-			return err
-		}
+func (s *start) converge(ctx context.Context) (err error) {
+	if err := s.prepareKits(ctx); err != nil {
+		return err
 	}
 	if err := s.prepareExtras(ctx); err != nil {
 		return err
@@ -110,43 +121,50 @@ func (s *start) converge(ctx context.Context) error {
 	if err := s.save(); err != nil {
 		return err
 	}
-	report := s.Env.Report
-	if err := report.Step("node", s.nodeMessage(), func() error { return s.bringUp(ctx, kit) }); err != nil {
+	defer func() {
+		for _, m := range s.members {
+			m.disconnect()
+		}
+	}()
+	if err := s.bringUp(ctx); err != nil {
 		return err
 	}
-	node := s.Profile.Nodes[0]
-	netcheck.Proxy(s.Env.Proxy, node.IP, report)
-	var err error
+	s.Profile.Routable = s.routable(s.lead())
+	netcheck.Proxy(s.Env.Proxy, cmp.Or(s.Profile.VirtualIP, s.Profile.Nodes[0].IP), s.Env.Report)
 	if s.proxy, err = s.nodeProxy(ctx, s.host); err != nil {
 		return err
 	}
+	if err := s.settle(ctx); err != nil {
+		return err
+	}
 
-	return s.connected(ctx, s.Machine(node), func(runner driver.Runner) error {
-		version := s.Profile.Kubernetes.Version
-		if err := report.Step("kubeadm", msg.New("Configuring Kubernetes {version}", "version", version), func() error {
-			return s.configure(ctx, runner)
-		}); err != nil {
-			return s.blameExit(ctx, err)
-		}
-		if !s.Profile.Bootstrapped {
-			if err := s.loadPreloads(ctx, runner); err != nil {
-				return err
-			}
-		}
-		finishChecks := s.checkBeside(ctx, runner, s.proxy)
-		defer finishChecks()
-		return report.Step("wait", msg.New("Waiting until the cluster is usable"), func() error { return s.finish(ctx, runner) })
-	})
+	// These two need a cluster that works, and leave one that must be brought in line again.
+	leaving, upgrading := s.where(func(m *member) bool { return m.Leaving() }), s.where(s.upgrades)
+	if len(leaving)+len(upgrading) == 0 {
+		return nil
+	}
+	if err := s.remove(ctx, leaving); err != nil {
+		return err
+	}
+	if err := s.upgrade(ctx, upgrading); err != nil {
+		return err
+	}
+	return s.settle(ctx)
 }
 
-func (s *start) nodeMessage() msg.Message {
-	pairs := []string{"name", s.Profile.Name, "driver", s.Profile.Driver}
-	switch s.status.State {
-	case driver.Missing:
-		return msg.New("Creating the node {name} on {driver}", pairs...)
-	case driver.Running:
-		return msg.New("Checking the node {name} on {driver}", pairs...)
-	default:
-		return msg.New("Starting the node {name} on {driver}", pairs...)
+// settle brings the nodes that are up in line with the spec, and waits until the cluster is usable.
+func (s *start) settle(ctx context.Context) error {
+	report := s.Env.Report
+	message := msg.New("Configuring Kubernetes {version}", "version", s.Profile.Kubernetes.Version)
+	if err := report.Step("kubeadm", message, func() error { return s.configureAll(ctx) }); err != nil {
+		return s.blameExit(ctx, err)
 	}
+	if err := s.supplyImages(ctx); err != nil {
+		return err
+	}
+	if !s.checked {
+		s.checked = true
+		defer s.checkBeside(ctx, s.lead().runner, s.proxy)()
+	}
+	return report.Step("wait", msg.New("Waiting until the cluster is usable"), func() error { return s.finish(ctx) })
 }

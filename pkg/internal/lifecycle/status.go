@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,7 @@ const (
 	Failed        = "Error"
 	Configured    = "Configured"
 	Misconfigured = "Misconfigured"
+	Irrelevant    = "Irrelevant"
 )
 
 // Status is one node's state, in the shape that `minikube status` gives it.
@@ -42,7 +44,10 @@ type Status struct {
 // NodeStatus answers within seconds whatever hangs. The problem, if any, explains the status.
 func (c *Cluster) NodeStatus(ctx context.Context, node profile.Node) (status Status, problem *reason.Error) {
 	uniform := func(state string) Status {
-		return Status{Name: node.Name, Host: state, Kubelet: state, APIServer: state, Kubeconfig: state, Worker: !node.ControlPlane}
+		if !node.ControlPlane {
+			return Status{Name: node.Name, Host: state, Kubelet: state, APIServer: Irrelevant, Kubeconfig: Irrelevant, Worker: true}
+		}
+		return Status{Name: node.Name, Host: state, Kubelet: state, APIServer: state, Kubeconfig: state}
 	}
 	machine, found, err := c.Running(ctx, node.Name)
 	switch {
@@ -52,9 +57,14 @@ func (c *Cluster) NodeStatus(ctx context.Context, node profile.Node) (status Sta
 		return uniform(Failed), reason.Of(err)
 	}
 
+	outer := ctx
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	status = uniform(Running)
+	if !node.ControlPlane {
+		status.Kubelet, _ = c.kubeletState(ctx, machine)
+		return status, nil
+	}
 	paused := false
 	var group errgroup.Group
 	group.Go(func() error {
@@ -72,12 +82,32 @@ func (c *Cluster) NodeStatus(ctx context.Context, node profile.Node) (status Sta
 	status.Kubeconfig = Configured
 	if server, err := c.Env.Kubeconfigs.Server(c.contextEntry()); err != nil {
 		status.Kubeconfig, problem = Misconfigured, reason.Of(err)
-	} else if server != "https://"+found.APIAddress {
+	} else if address := c.apiAddress(found); server != "https://"+address && !c.servesAt(outer, server) {
 		status.Kubeconfig = Misconfigured
-		problem = reason.Kubeconfig.New("The kubeconfig does not point at the API server, which is now at {address}", "address", found.APIAddress).
+		problem = reason.Kubeconfig.New("The kubeconfig does not point at the API server, which is now at {address}", "address", address).
 			WithFix("Run: {command}", "command", "devk update-context -p "+c.Profile.Name)
 	}
 	return status, problem
+}
+
+// servesAt reports whether a URL is that of another control plane.
+func (c *Cluster) servesAt(ctx context.Context, server string) bool {
+	if !c.Profile.VirtualIP.IsValid() {
+		return false
+	}
+	address, _, err := c.API(ctx)
+	return err == nil && server == "https://"+address
+}
+
+// Statuses asks several nodes at once, and returns each problem once.
+func (c *Cluster) Statuses(ctx context.Context, nodes []profile.Node) ([]Status, []*reason.Error) {
+	statuses, problems := make([]Status, len(nodes)), make([]*reason.Error, len(nodes))
+	_ = despiteFailures(nodes, func(i int, node profile.Node) error {
+		statuses[i], problems[i] = c.NodeStatus(ctx, node)
+		return nil
+	})
+	problems = slices.DeleteFunc(problems, func(problem *reason.Error) bool { return problem == nil })
+	return statuses, slices.CompactFunc(problems, func(a, b *reason.Error) bool { return a.Error() == b.Error() })
 }
 
 func (c *Cluster) kubeletState(ctx context.Context, machine driver.Machine) (state string, paused bool) {

@@ -26,12 +26,15 @@ func (e Env) Stop(ctx context.Context, name string, keepContext bool) error {
 func (c *Cluster) stop(ctx context.Context) error {
 	c.Profile.APIAddress = ""
 	c.declare(profile.Stopping)
-	for _, node := range c.Profile.Nodes {
-		if err := c.Env.Report.Step("stop", msg.New("Stopping the node {name}", "name", node.Name), func() error {
-			return c.Driver.Stop(ctx, c.Machine(node))
-		}); err != nil {
-			return err
+	if err := despiteFailures(c.Profile.Nodes, func(_ int, node profile.Node) error {
+		err := c.stopNode(ctx, node)
+		if reason.SSHUnreachable.Is(err) && c.adopts() {
+			c.Env.Report.Warn(reason.Of(err))
+			return nil
 		}
+		return err
+	}); err != nil {
+		return err
 	}
 	if _, err := c.relay(ctx, driver.Host{}, nil); err != nil {
 		return err
@@ -40,4 +43,30 @@ func (c *Cluster) stop(ctx context.Context) error {
 		c.Profile.Unfinished = ""
 	}
 	return c.save()
+}
+
+func (c *Cluster) stopNode(ctx context.Context, node profile.Node) error {
+	name := "stop"
+	if node.Name != c.Profile.Nodes[0].Name {
+		name += " " + node.Name
+	}
+	return c.Env.Report.Step(name, msg.New("Stopping the node {name}", "name", node.Name), func() error { return c.Driver.Stop(ctx, c.Machine(node)) })
+}
+
+// StopNode shuts one machine down. If the kubeconfig pointed at it, it then points at another control plane.
+func (e Env) StopNode(ctx context.Context, name, nodeName string) error {
+	return e.Locked(ctx, name, func(c *Cluster) error {
+		node, err := c.Profile.Node(nodeName)
+		if err != nil {
+			return err
+		}
+		if err := c.stopNode(ctx, node); err != nil || !node.ControlPlane {
+			return err
+		}
+		if address, keys, down := c.API(ctx); down == nil {
+			return c.putContext(ctx, address, keys, false)
+		}
+		c.Profile.APIAddress = ""
+		return c.save()
+	})
 }

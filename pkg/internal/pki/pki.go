@@ -1,6 +1,6 @@
-// Package pki makes the few keys that devk, not kubeadm, provides: the cluster's
-// CA, the user's client certificate, and the serving certificates that components
-// would otherwise make as slow RSA keys while they start.
+// Package pki makes the few keys that devk, not kubeadm, provides: the
+// authorities that nodes share, the user's and the kubelets' certificates, and
+// those that components would otherwise make as slow RSA keys while they start.
 package pki
 
 import (
@@ -43,11 +43,21 @@ type Pair struct {
 type Bundle struct {
 	CA    Pair `json:"ca"`
 	Admin Pair `json:"admin"`
-	// Kubelet serves the first node's kubelet API.
-	Kubelet Pair `json:"kubelet"`
 	// Health serves the scheduler's and controller manager's ports on loopback.
 	// It signs itself, so that it cannot pass for the API server.
 	Health Pair `json:"health"`
+	// These three are the same on all control planes. Of the last, only the key counts.
+	EtcdCA          Pair `json:"etcdCA"`
+	FrontProxyCA    Pair `json:"frontProxyCA"`
+	ServiceAccounts Pair `json:"serviceAccounts"`
+
+	Nodes map[string]NodeKeys `json:"nodes"`
+}
+
+// NodeKeys are a kubelet's. With them, a worker never holds a CA's key or a token.
+type NodeKeys struct {
+	Serving Pair `json:"serving"`
+	Client  Pair `json:"client"`
 }
 
 func path(profileDir string) string { return filepath.Join(profileDir, "keys.json") }
@@ -62,42 +72,59 @@ func Load(profileDir string) (Bundle, error) {
 }
 
 // Ensure returns a profile's keys, after replacing any that is missing, damaged,
-// near its end, or for another address.
-func Ensure(profileDir, nodeName string, nodeIP netip.Addr, now time.Time) (Bundle, error) {
+// near its end, or for another address. nodes has each node's addresses by its name.
+func Ensure(profileDir string, nodes map[string][]netip.Addr, now time.Time) (Bundle, error) {
 	bundle, err := Load(profileDir)
 	if errors.Is(err, fs.ErrPermission) {
 		return Bundle{}, err
 	}
 	if !bundle.CA.fits(x509.Certificate{}, now) {
-		ca := x509.Certificate{Subject: pkix.Name{CommonName: "devk-ca"}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}
-		bundle = Bundle{}
-		if bundle.CA, err = issue(ca, nil, now, caLifetime); err != nil {
-			return Bundle{}, err
+		bundle.Admin, bundle.Nodes = Pair{}, nil
+	}
+	err = nil
+	renew := func(pair, signer *Pair, template x509.Certificate) {
+		if err == nil && !pair.fits(template, now) {
+			*pair, err = issue(template, signer, now)
 		}
 	}
-	serving := []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
-	for _, leaf := range []struct {
-		pair     *Pair
-		signer   *Pair
-		template x509.Certificate
-	}{
-		{&bundle.Admin, &bundle.CA, x509.Certificate{
-			Subject:     pkix.Name{CommonName: "devk-user", Organization: []string{"system:masters"}},
-			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-		}},
-		{&bundle.Kubelet, &bundle.CA, x509.Certificate{
-			Subject: pkix.Name{CommonName: nodeName}, DNSNames: []string{nodeName}, IPAddresses: []net.IP{nodeIP.AsSlice()}, ExtKeyUsage: serving,
-		}},
-		{&bundle.Health, nil, x509.Certificate{Subject: pkix.Name{CommonName: "localhost"}, DNSNames: []string{"localhost"}, ExtKeyUsage: serving}},
-	} {
-		if leaf.pair.fits(leaf.template, now) {
-			continue
-		}
-		if *leaf.pair, err = issue(leaf.template, leaf.signer, now, leafLifetime); err != nil {
-			return Bundle{}, err
-		}
+	for name, pair := range map[string]*Pair{"devk-ca": &bundle.CA, "etcd-ca": &bundle.EtcdCA, "front-proxy-ca": &bundle.FrontProxyCA, "service-accounts": &bundle.ServiceAccounts} {
+		renew(pair, nil, x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, KeyUsage: x509.KeyUsageCertSign})
+	}
+	renew(&bundle.Admin, &bundle.CA, client("devk-user", "system:masters"))
+	renew(&bundle.Health, nil, server("localhost", nil))
+	old := bundle.Nodes
+	bundle.Nodes = make(map[string]NodeKeys, len(nodes))
+	for name, addresses := range nodes {
+		keys := old[name]
+		renew(&keys.Serving, &bundle.CA, server(name, addresses))
+		renew(&keys.Client, &bundle.CA, client("system:node:"+name, "system:nodes"))
+		bundle.Nodes[name] = keys
+	}
+	if err != nil {
+		return Bundle{}, err
 	}
 	return bundle, files.WriteJSON(path(profileDir), bundle, 0o600)
+}
+
+func client(name, group string) x509.Certificate {
+	return x509.Certificate{Subject: pkix.Name{CommonName: name, Organization: []string{group}}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+}
+
+func server(name string, addresses []netip.Addr) x509.Certificate {
+	template := x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}
+	for _, address := range addresses {
+		template.IPAddresses = append(template.IPAddresses, address.AsSlice())
+	}
+	return template
+}
+
+// PublicKey returns the pair's public key alone, as PEM.
+func (p Pair) PublicKey() (string, error) {
+	pair, err := p.parse()
+	if err != nil {
+		return "", fmt.Errorf("reading a key: %w", err)
+	}
+	return encode("PUBLIC KEY", pair.Leaf.RawSubjectPublicKeyInfo), nil
 }
 
 func (p Pair) parse() (tls.Certificate, error) { return tls.X509KeyPair([]byte(p.Cert), []byte(p.Key)) }
@@ -109,7 +136,11 @@ func (p Pair) fits(template x509.Certificate, now time.Time) bool {
 }
 
 // issue makes a key and its certificate, which signs itself if there is no signer.
-func issue(template x509.Certificate, signer *Pair, now time.Time, lifetime time.Duration) (Pair, error) {
+func issue(template x509.Certificate, signer *Pair, now time.Time) (Pair, error) {
+	lifetime := leafLifetime
+	if template.IsCA {
+		lifetime = caLifetime
+	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Pair{}, fmt.Errorf("making a key: %w", err)

@@ -23,18 +23,18 @@ func TestEnsure(t *testing.T) {
 		"the clock went back": {-7 * day, ip, true, true},
 	} {
 		dir := t.TempDir()
-		first, err := Ensure(dir, "devk", ip, now)
+		first, err := Ensure(dir, map[string][]netip.Addr{"devk": {ip}}, now)
 		if err != nil {
 			t.Fatal(err)
 		}
-		second, err := Ensure(dir, "devk", c.ip, now.Add(c.later))
-		if err != nil || (second.CA != first.CA) != c.newCA || (second.Kubelet != first.Kubelet) != c.newKubelet {
+		second, err := Ensure(dir, map[string][]netip.Addr{"devk": {c.ip}}, now.Add(c.later))
+		if err != nil || (second.CA != first.CA) != c.newCA || (second.Nodes["devk"] != first.Nodes["devk"]) != c.newKubelet {
 			t.Errorf("%s: wrong keys were replaced: %v", name, err)
 		}
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM([]byte(second.CA.Cert))
 		options := x509.VerifyOptions{Roots: roots, CurrentTime: now.Add(c.later), DNSName: c.ip.String()}
-		kubelet, _ := second.Kubelet.parse()
+		kubelet, _ := second.Nodes["devk"].Serving.parse()
 		if _, err := kubelet.Leaf.Verify(options); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -43,7 +43,7 @@ func TestEnsure(t *testing.T) {
 
 func TestReadCertificates(t *testing.T) {
 	dir := t.TempDir()
-	keys, err := Ensure(dir, "devk", netip.IPv4Unspecified(), time.Now())
+	keys, err := Ensure(dir, nil, time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}

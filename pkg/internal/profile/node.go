@@ -3,6 +3,7 @@ package profile
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/reason"
@@ -19,17 +20,40 @@ type Node struct {
 	IPv6 netip.Addr `json:"IPv6,omitzero"`
 	// Slot numbers the node's share of the pod range.
 	Slot int `json:"Slot,omitempty"`
-	// Version is that of the node's programs, and BornWith that of the kit that its machine was made from.
-	Version  string `json:"KubernetesVersion,omitempty"`
+	// Version is what the node should run. Installed is what it has, or empty during an upgrade.
+	Version   string `json:"KubernetesVersion"`
+	Installed string `json:"Installed,omitempty"`
+	// BornWith is the version of the kit that the machine was made from.
 	BornWith string `json:"BornWith,omitempty"`
+	// Built has the digest of each locally built program that stands in for the release's, by name.
+	Built map[string]string `json:"Built,omitempty"`
 	// Peers are the members that the node's etcd first started with, as NAME=URL.
 	Peers []string `json:"EtcdPeers,omitempty"`
 	// Founder is true of the nodes that the cluster was created with.
 	Founder bool `json:"Founder,omitempty"`
 	// Joined is set once the node is a full member.
-	Joined bool `json:"Joined,omitempty"`
-	// Leaving is set when the node's removal begins.
-	Leaving bool `json:"Leaving,omitempty"`
+	Joined  bool    `json:"Joined,omitempty"`
+	Removal Removal `json:"Removal,omitempty"`
+}
+
+// Removal is how far a node is on its way out.
+type Removal string
+
+// The stages of a removal. Only a planned one can be called off.
+const (
+	Planned Removal = "planned"
+	Begun   Removal = "begun"
+)
+
+// Leaving reports whether the node is to be removed.
+func (n Node) Leaving() bool { return n.Removal != "" }
+
+// Core reports whether the API server depends on the node.
+func (n NodeSpec) Core() bool { return n.ControlPlane || n.Etcd }
+
+// Addresses lists the node's own, IPv4 first.
+func (n Node) Addresses() []netip.Addr {
+	return slices.DeleteFunc([]netip.Addr{n.IP, n.IPv6}, func(address netip.Addr) bool { return !address.IsValid() })
 }
 
 // NodeSpec is what a cluster file can say of a node.
@@ -81,6 +105,9 @@ func (n NodeSpec) Roles() []string {
 	slices.Sort(roles)
 	return roles
 }
+
+// RoleList is Roles as one word.
+func (n NodeSpec) RoleList() string { return strings.Join(n.Roles(), ",") }
 
 // InternalAddress returns the address of one family that the user chose, if any.
 func (n NodeSpec) InternalAddress(v6 bool) netip.Addr {

@@ -80,11 +80,10 @@ func parseExtraOption(text string) (ExtraOption, error) {
 }
 
 // applyKubeadmOption takes the kubeadm flags that minikube's users pass.
-func applyKubeadmOption(spec *Spec, option ExtraOption) (err error) {
+func applyKubeadmOption(spec *Spec, option ExtraOption) error {
 	switch option.Key {
 	case "pod-network-cidr":
-		spec.Kubernetes.PodCIDR, err = parsePodRange(option.Value)
-		return err
+		return applyPodRanges(spec, []string{option.Value})
 	case "ignore-preflight-errors":
 		return nil // devk does not run that phase.
 	default:

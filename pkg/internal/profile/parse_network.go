@@ -31,11 +31,16 @@ func parseStaticIP(text string) (netip.Addr, error) {
 	return address, err
 }
 
+// parseRange takes a range of the example's family.
 func parseRange(flag, text string, shortest, longest int, example string) (netip.Prefix, error) {
-	prefix, err := netip.ParsePrefix(text)
-	if err != nil || !prefix.Addr().Is4() || prefix.Bits() < shortest || prefix.Bits() > longest {
-		return prefix, reason.Usage.New("--{flag}={value} is not an IPv4 range from /{shortest} to /{longest}",
-			"flag", flag, "value", text, "shortest", strconv.Itoa(shortest), "longest", strconv.Itoa(longest)).
+	family := "IPv4"
+	if strings.Contains(example, ":") {
+		family = "IPv6"
+	}
+	prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
+	if err != nil || prefix.Addr().Is4() != (family == "IPv4") || prefix.Bits() < shortest || prefix.Bits() > longest {
+		return prefix, reason.Usage.New("--{flag}={value} is not an {family} range from /{shortest} to /{longest}",
+			"flag", flag, "value", text, "family", family, "shortest", strconv.Itoa(shortest), "longest", strconv.Itoa(longest)).
 			WithFix("Pass a range such as {example}.", "example", example)
 	}
 	return prefix.Masked(), nil
@@ -53,13 +58,25 @@ func parseSubnet(text string) (netip.Prefix, error) {
 	return subnet, err
 }
 
-func parseServiceRange(text string) (netip.Prefix, error) {
-	return parseRange("service-cluster-ip-range", text, 12, 28, "10.96.0.0/12")
+func applyServiceRanges(spec *Spec, values []string) (err error) {
+	const flag = "service-cluster-ip-range"
+	k := &spec.Kubernetes
+	v4, v6, dual := strings.Cut(values[len(values)-1], ",")
+	if k.ServiceCIDR, err = parseRange(flag, v4, 12, 28, "10.96.0.0/12"); err == nil && dual {
+		k.ServiceCIDRv6, err = parseRange(flag, v6, 108, 124, "fd00:10:96::/112")
+	}
+	return err
 }
 
-// parsePodRange leaves room for a /24 on each node, within the controller manager's limits.
-func parsePodRange(text string) (netip.Prefix, error) {
-	return parseRange("pod-network-cidr", text, 8, 24, "10.244.0.0/16")
+// applyPodRanges leaves room for a /24 and a /64 on each node, within the controller manager's limits.
+func applyPodRanges(spec *Spec, values []string) (err error) {
+	const flag = "pod-network-cidr"
+	k := &spec.Kubernetes
+	v4, v6, dual := strings.Cut(values[len(values)-1], ",")
+	if k.PodCIDR, err = parseRange(flag, v4, 8, 24, "10.244.0.0/16"); err == nil && dual {
+		k.PodCIDRv6, err = parseRange(flag, v6, 48, 64, "fd00:10:244::/48")
+	}
+	return err
 }
 
 func parseAPIPort(text string) (uint16, error) {

@@ -3,6 +3,7 @@ package profile
 import (
 	"net/netip"
 	"regexp"
+	"slices"
 
 	"devk/pkg/internal/kit"
 	"devk/pkg/internal/reason"
@@ -26,7 +27,12 @@ type Profile struct {
 	// Kit is the source that the nodes were made from.
 	Kit     kit.Source   `json:"Kit"`
 	Network netip.Prefix `json:"Network,omitzero"`
-	Nodes   []Node       `json:"Nodes"`
+	// Nodes begins with a control plane.
+	Nodes []Node `json:"Nodes"`
+	// VirtualIP is shared by the control planes, once there have been several.
+	VirtualIP netip.Addr `json:"VirtualIP,omitzero"`
+	// Routable is true if this computer reaches the nodes at their own addresses.
+	Routable bool `json:"Routable,omitempty"`
 	// APIAddress is the host:port at which the API server last answered.
 	APIAddress string `json:"APIAddress,omitempty"`
 	// Kubeconfigs are the files that have had the profile's context.
@@ -37,6 +43,13 @@ type Profile struct {
 	Relayed bool `json:"Relayed,omitempty"`
 	// Unfinished is a command that has begun. If it was killed, the next start completes it first.
 	Unfinished Intent `json:"Unfinished,omitempty"`
+}
+
+// Clone returns a profile whose nodes can be changed apart from this one's.
+func (p *Profile) Clone() *Profile {
+	clone := *p
+	clone.Nodes = slices.Clone(p.Nodes)
+	return &clone
 }
 
 // Intent is a command whose half-done work a start could mistake for a running cluster.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"devk/pkg/internal/kit"
@@ -38,6 +39,18 @@ func Settings() []Setting {
 			one(func(s *Spec) *Amount { return &s.CPUs }, parseCPUs)},
 		{"memory", "m", "Memory for the node, such as 4096 or 4g, or max or no-limit (default no-limit in a container, a quarter of the host's in a VM)",
 			one(func(s *Spec) *Amount { return &s.MemoryMiB }, parseMemory)},
+		{"nodes", "n", "Number of nodes (default 1)", checked(parseNodeCount)},
+		{"ha", "", "Run three control planes behind one address", checked(strconv.ParseBool)},
+		{"control-plane-endpoint", "", "Unused IPv4 address for the control planes to share (default: one in the cluster's subnet)",
+			one(func(s *Spec) *netip.Addr { return &s.Kubernetes.Endpoint }, parseEndpoint)},
+		{"cni", "", "Pod network: auto, bridge, flannel, false, or the path of a CNI config or of manifests (default auto)", applyCNI},
+		{"network-policy", "", "Enforce NetworkPolicies", applyNetworkPolicy},
+		{"ip-family", "", "ipv4, or dual for IPv6 too (default ipv4)",
+			one(func(s *Spec) *bool { return &s.Kubernetes.DualStack }, parseIPFamily)},
+		{"node-port-range", "", "Range of NodePorts (default 30000-32767)",
+			one(func(s *Spec) *string { return &s.Kubernetes.NodePortRange }, parseNodePortRange)},
+		{"admission-plugins", "", "Admission plug-ins to enable besides the default ones",
+			many(func(s *Spec) *[]string { return &s.Kubernetes.AdmissionPlugins }, parsePluginName)},
 		{"ports", "", "Ports to publish, as [[HOST_IP:]HOST_PORT:]NODE_PORT[/udp]", applyPorts},
 		{"listen-address", "", "Host address for the API server and --ports (default 127.0.0.1)",
 			one(func(s *Spec) *netip.Addr { return &s.ListenAddress }, parseAddress)},
@@ -51,10 +64,8 @@ func Settings() []Setting {
 			many(func(s *Spec) *[]string { return &s.Kubernetes.APIServerNames }, parseCertificateName)},
 		{"apiserver-ips", "", "More addresses for the API server's certificate",
 			many(func(s *Spec) *[]netip.Addr { return &s.Kubernetes.APIServerIPs }, parseAddress)},
-		{"service-cluster-ip-range", "", "Range of Services' addresses (default 10.96.0.0/12)",
-			one(func(s *Spec) *netip.Prefix { return &s.Kubernetes.ServiceCIDR }, parseServiceRange)},
-		{"pod-network-cidr", "", "Range of pods' addresses (default 10.244.0.0/16)",
-			one(func(s *Spec) *netip.Prefix { return &s.Kubernetes.PodCIDR }, parsePodRange)},
+		{"service-cluster-ip-range", "", "Range of Services' addresses, and one for IPv6 after a comma (default 10.96.0.0/12)", applyServiceRanges},
+		{"pod-network-cidr", "", "Range of pods' addresses, and one for IPv6 after a comma (default 10.244.0.0/16)", applyPodRanges},
 		{"dns-domain", "", "The cluster's DNS domain (default cluster.local)",
 			one(func(s *Spec) *string { return &s.Kubernetes.DNSDomain }, parseDomain)},
 		{"feature-gates", "", "Feature gates for all components, as Name=true,Other=false", applyFeatureGates},
@@ -105,6 +116,11 @@ func one[T any](field func(*Spec) *T, parse func(string) (T, error)) func(*Spec,
 		*field(spec), err = parse(strings.TrimSpace(values[len(values)-1]))
 		return err
 	}
+}
+
+// checked is for a setting that shapes the list of nodes, and has no field of its own.
+func checked[T any](parse func(string) (T, error)) func(*Spec, []string) error {
+	return one(func(*Spec) *T { return new(T) }, parse)
 }
 
 func many[T any](field func(*Spec) *[]T, parse func(string) (T, error)) func(*Spec, []string) error {

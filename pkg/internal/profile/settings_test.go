@@ -45,7 +45,7 @@ func TestSettingsAccepted(t *testing.T) {
 		{"extra-config=kubeadm.pod-network-cidr=10.10.0.0/16", func(s Spec) string { return s.Kubernetes.PodCIDR.String() + extra(s) }, "10.10.0.0/16[]"},
 		{"ports=8080:80,53:53/udp", ports, "[{127.0.0.1 8080 80 tcp} {127.0.0.1 53 53 udp}]"},
 		{"ports=[::1]:1-2:3-4 ports=80 listen-address=0.0.0.0", ports, "[{::1 1 3 tcp} {::1 2 4 tcp} {0.0.0.0 0 80 tcp}]"},
-		{"subnet=192.168.60.9", func(s Spec) string { return s.NodeIP(s.Subnet).String() }, "192.168.60.2"},
+		{"subnet=192.168.60.9", func(s Spec) string { return s.Subnet.String() }, "192.168.60.0/24"},
 		{"static-ip=10.1.2.254", func(s Spec) string { return fmt.Sprint(s.WantedSubnet()) }, "10.1.2.0/24 true"},
 		{"service-cluster-ip-range=10.32.0.0/24", func(s Spec) string { return s.Kubernetes.DNSAddress().String() }, "10.32.0.10"},
 		{"apiserver-names=A.test,*.b.test", func(s Spec) string { return fmt.Sprint(s.Kubernetes.APIServerNames) }, "[a.test *.b.test]"},

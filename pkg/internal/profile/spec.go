@@ -57,16 +57,26 @@ type Spec struct {
 
 // Kubernetes is the part of a spec that kubeadm acts on.
 type Kubernetes struct {
-	Version         string          `json:"KubernetesVersion"`
-	ImageRepository string          `json:"ImageRepository,omitempty"`
-	APIServerPort   uint16          `json:"APIServerPort"`
-	APIServerNames  []string        `json:"APIServerNames,omitempty"`
-	APIServerIPs    []netip.Addr    `json:"APIServerIPs,omitempty"`
-	ServiceCIDR     netip.Prefix    `json:"ServiceCIDR"`
-	PodCIDR         netip.Prefix    `json:"PodCIDR"`
-	DNSDomain       string          `json:"DNSDomain"`
-	FeatureGates    map[string]bool `json:"FeatureGates,omitempty"`
-	ExtraOptions    []ExtraOption   `json:"ExtraOptions,omitempty"`
+	Version         string       `json:"KubernetesVersion"`
+	ImageRepository string       `json:"ImageRepository,omitempty"`
+	APIServerPort   uint16       `json:"APIServerPort"`
+	APIServerNames  []string     `json:"APIServerNames,omitempty"`
+	APIServerIPs    []netip.Addr `json:"APIServerIPs,omitempty"`
+	ServiceCIDR     netip.Prefix `json:"ServiceCIDR"`
+	PodCIDR         netip.Prefix `json:"PodCIDR"`
+	// The IPv6 ranges count only with DualStack.
+	DualStack     bool         `json:"DualStack,omitempty"`
+	ServiceCIDRv6 netip.Prefix `json:"ServiceCIDRv6,omitzero"`
+	PodCIDRv6     netip.Prefix `json:"PodCIDRv6,omitzero"`
+	// CNI is one of the named pod networks, or an absolute path.
+	CNI              string   `json:"CNI"`
+	NodePortRange    string   `json:"NodePortRange,omitempty"`
+	AdmissionPlugins []string `json:"AdmissionPlugins,omitempty"`
+	// Endpoint is the VirtualIP that the user chose, if any.
+	Endpoint     netip.Addr      `json:"ControlPlaneEndpoint,omitzero"`
+	DNSDomain    string          `json:"DNSDomain"`
+	FeatureGates map[string]bool `json:"FeatureGates,omitempty"`
+	ExtraOptions []ExtraOption   `json:"ExtraOptions,omitempty"`
 }
 
 // ExtraOption is one --extra-config.
@@ -86,6 +96,9 @@ func DefaultSpec() Spec {
 			APIServerPort: 8443,
 			ServiceCIDR:   netip.MustParsePrefix("10.96.0.0/12"),
 			PodCIDR:       netip.MustParsePrefix("10.244.0.0/16"),
+			ServiceCIDRv6: netip.MustParsePrefix("fd00:10:96::/112"),
+			PodCIDRv6:     netip.MustParsePrefix("fd00:10:244::/48"),
+			CNI:           AutoCNI,
 			DNSDomain:     "cluster.local",
 		},
 	}
@@ -108,11 +121,6 @@ func (s Spec) WantedSubnet() (netip.Prefix, bool) {
 	return s.Subnet, s.Subnet.IsValid()
 }
 
-// NodeIP is the first node's address in the cluster's subnet. The gateway comes before it.
-func (s Spec) NodeIP(subnet netip.Prefix) netip.Addr {
-	return cmp.Or(s.StaticIP, subnet.Addr().Next().Next())
-}
-
 // PublishedPorts returns the ports with the listen address filled in.
 func (s Spec) PublishedPorts() []driver.Port {
 	ports := slices.Clone(s.Ports)
@@ -131,10 +139,12 @@ func (s Spec) validate() error {
 	ranges := []namedRange{{"--service-cluster-ip-range", s.Kubernetes.ServiceCIDR}, {"--pod-network-cidr", s.Kubernetes.PodCIDR}}
 	if subnet, wanted := s.WantedSubnet(); wanted {
 		ranges = append(ranges, namedRange{"--subnet", subnet})
-		if ip := s.NodeIP(subnet); !subnet.Contains(ip.Next()) || !subnet.Addr().Next().Less(ip) {
-			return reason.Usage.New("{ip} is not an address that a node can have in {subnet}", "ip", ip.String(), "subnet", subnet.String()).
-				WithFix("Choose a --static-ip in the subnet, other than its first two addresses and its last.")
+		if err := checkUsable(s.StaticIP, subnet); err != nil {
+			return err
 		}
+	}
+	if s.Kubernetes.DualStack {
+		ranges = append(ranges, namedRange{"--service-cluster-ip-range", s.Kubernetes.ServiceCIDRv6}, namedRange{"--pod-network-cidr", s.Kubernetes.PodCIDRv6})
 	}
 	for i, a := range ranges {
 		for _, b := range ranges[i+1:] {
@@ -155,10 +165,11 @@ func (s Spec) CheckChange(old Spec) error {
 		flag string
 		same bool
 	}{
-		{"kubernetes-version", k.Version == oldK.Version},
 		{"apiserver-port", k.APIServerPort == oldK.APIServerPort},
-		{"service-cluster-ip-range", k.ServiceCIDR == oldK.ServiceCIDR},
-		{"pod-network-cidr", k.PodCIDR == oldK.PodCIDR},
+		{"service-cluster-ip-range", k.ServiceCIDR == oldK.ServiceCIDR && k.ServiceCIDRv6 == oldK.ServiceCIDRv6},
+		{"pod-network-cidr", k.PodCIDR == oldK.PodCIDR && k.PodCIDRv6 == oldK.PodCIDRv6},
+		{"ip-family", k.DualStack == oldK.DualStack},
+		{"cni", k.CNI == oldK.CNI},
 		{"dns-domain", k.DNSDomain == oldK.DNSDomain},
 		{"subnet", s.Subnet == old.Subnet},
 		{"static-ip", s.StaticIP == old.StaticIP},

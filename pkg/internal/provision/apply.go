@@ -21,9 +21,10 @@ var applyScript string
 
 // File is a file on a node.
 type File struct {
-	Path   string
-	Data   string
-	Secret bool
+	Path string
+	Data string
+	// A Secret is for root alone to read, and a Program is for all to run.
+	Secret, Program bool
 }
 
 // Change is files and a script to run after writing them. A node remembers the
@@ -37,6 +38,8 @@ type Change struct {
 	Script string
 	// Inputs is whatever else the change should be made again for.
 	Inputs string
+	// Circumstances is a script that runs first, and is no reason to make the change again.
+	Circumstances string
 }
 
 // Apply makes the changes in order with one command, runs the script always, and
@@ -49,7 +52,7 @@ func Apply(ctx context.Context, runner driver.Runner, always string, changes ...
 			return nil, err
 		}
 		id := fmt.Sprintf("%s %x", change.Name, sha256.Sum256([]byte(body+change.Inputs)))
-		script = append(script, "if begin "+id+"; then", body, "finish "+id, "fi")
+		script = append(script, "if begin "+id+"; then", change.Circumstances, body, "finish "+id, "fi")
 	}
 	output, err := shell.Output(ctx, runner, strings.Join(append(script, "exec 9>&-", always), "\n"))
 	var applied []string
@@ -71,6 +74,8 @@ func (c Change) body() (string, error) {
 		mode := int64(0o644)
 		if file.Secret {
 			mode = 0o600
+		} else if file.Program {
+			mode = 0o755
 		}
 		if err := ociimage.WriteFile(archive, strings.TrimPrefix(file.Path, "/"), mode, []byte(file.Data)); err != nil {
 			return "", err

@@ -30,3 +30,13 @@ systemctl() {
 	until [ -S /run/systemd/private ] || ((tries++ > 3000)); do sleep 0.01; done
 	command systemctl "$@"
 }
+
+# remove_pods FILTER... needs the kubelet stopped. A container that it was just
+# starting cannot be removed until it has started.
+remove_pods() {
+	local complaint
+	until complaint=$(crictl pods --quiet "$@" | xargs -r crictl rmp --force 2>&1); do
+		((SECONDS < 120)) || { echo "$complaint" >&2; exit 1; }
+		sleep 0.2
+	done
+}

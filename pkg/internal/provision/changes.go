@@ -2,8 +2,6 @@ package provision
 
 import (
 	"context"
-	"fmt"
-	"net/netip"
 	"strings"
 
 	"devk/pkg/driver"
@@ -11,13 +9,16 @@ import (
 	"devk/pkg/internal/shell"
 )
 
+// EnvironmentLine sets a variable in a systemd environment file, which unlike a unit leaves % alone.
+func EnvironmentLine(name, value string) string {
+	return name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "\n", "").Replace(value) + "\"\n"
+}
+
 // Proxy gives containerd the proxy settings, or takes them away.
 func Proxy(settings proxy.Settings) Change {
-	// An environment file, unlike a unit, leaves % alone.
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "\n", "")
 	var lines strings.Builder
 	for _, variable := range settings.InForce() {
-		fmt.Fprintf(&lines, "%s=\"%s\"\n", variable.Name, escape.Replace(variable.Value))
+		lines.WriteString(EnvironmentLine(variable.Name, variable.Value))
 	}
 	return Change{
 		Name:   "proxy",
@@ -35,37 +36,6 @@ func Trust(certificates string) Change {
 	update-ca-certificates >&2
 	systemctl restart containerd
 fi`,
-	}
-}
-
-// PodNetwork connects a node's pods with no daemon. ptp routes rather than
-// bridges, so Services work on hosts that have not loaded br_netfilter.
-func PodNetwork(cluster, node netip.Prefix) Change {
-	config := fmt.Sprintf(`{
-  "cniVersion": "1.0.0",
-  "name": "devk",
-  "plugins": [
-    {
-      "type": "ptp",
-      "ipam": {"type": "host-local", "dataDir": "/run/devk/ipam", "ranges": [[{"subnet": "%s"}]], "routes": [{"dst": "0.0.0.0/0"}]}
-    },
-    {"type": "portmap", "capabilities": {"portMappings": true}}
-  ]
-}
-`, node)
-	rules := fmt.Sprintf(`table ip devk-pods
-flush table ip devk-pods
-table ip devk-pods {
-	chain postrouting {
-		type nat hook postrouting priority 110
-		ip saddr %s ip daddr != %s masquerade
-	}
-}
-`, node, cluster)
-	return Change{
-		Name:   "pod-network",
-		Files:  []File{{Path: "/etc/cni/net.d/10-devk.conflist", Data: config}, {Path: "/etc/devk/pods.nft", Data: rules}},
-		Script: "nft -f /etc/devk/pods.nft",
 	}
 }
 

@@ -54,3 +54,12 @@ func Parse(values []string) ([]Condition, error) {
 	slices.Sort(conditions)
 	return slices.Compact(conditions), nil
 }
+
+// For keeps the conditions that can hold on a node. Those of the whole cluster are for control planes.
+func For(node profile.Node, spec profile.Kubernetes, conditions []Condition) []Condition {
+	return slices.DeleteFunc(slices.Clone(conditions), func(condition Condition) bool {
+		needsNetwork := slices.Contains([]Condition{NodeReady, SystemPods, AppsRunning}, condition)
+		clusterWide := slices.Contains([]Condition{APIServer, ServiceAccount, AppsRunning}, condition)
+		return needsNetwork && spec.CNI == profile.NoCNI || clusterWide && !node.ControlPlane
+	})
+}

@@ -14,5 +14,6 @@ reports() {
 }
 
 await "CoreDNS does not resolve kubernetes.default at $dns" resolves
+[ "$scheduler" ] || exit 0
 await "the scheduler is not ready" reports "$scheduler/readyz" ok
-await "the controller manager has not started its controllers" reports "$controllers/healthz?verbose" "-controller ok"
+await "the controller manager has not started its controllers" reports "$controllers/healthz?verbose" "$started"

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"time"
 
@@ -25,11 +26,13 @@ var systemScript string
 // Cluster is what there is to wait on.
 type Cluster struct {
 	Kubernetes profile.Kubernetes
-	Node       string
-	Host       driver.Host
-	Client     *kube.Client
-	Runner     driver.Runner
-	Report     event.Reporter
+	Node       profile.Node
+	// Elects is true where controllers and schedulers choose a leader.
+	Elects bool
+	Host   driver.Host
+	Client *kube.Client
+	Runner driver.Runner
+	Report event.Reporter
 }
 
 // Wait returns when all the conditions hold. If ctx ends first, the error names those that did not.
@@ -52,9 +55,9 @@ func (c Cluster) await(ctx context.Context, condition Condition) error {
 	case APIServer:
 		return kube.Retry(ctx, func() error { return c.Client.Check(ctx, "/readyz") })
 	case Kubelet:
-		return kube.Retry(ctx, func() error { return c.Client.Check(ctx, "/api/v1/nodes/"+c.Node+"/proxy/healthz") })
+		return kube.Retry(ctx, func() error { return c.Client.Check(ctx, kube.Nodes+"/"+c.Node.Name+"/proxy/healthz") })
 	case NodeReady:
-		_, err := kube.Await(ctx, c.Client, "/api/v1/nodes", c.Node, kube.NodeTakesPods)
+		_, err := kube.Await(ctx, c.Client, kube.Nodes, c.Node.Name, kube.NodeTakesPods)
 		return err
 	case ServiceAccount:
 		// A pod needs both: one to be admitted, the other to be started.
@@ -75,11 +78,41 @@ func (c Cluster) awaitSystem(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	script += shell.Vars("scheduler", c.healthAddress(profile.Scheduler, "10259"), "controllers", c.healthAddress(profile.ControllerManager, "10257")) + systemScript
-	return kube.Retry(ctx, func() error {
-		_, err := shell.Output(ctx, c.Runner, script)
-		return err
+	var scheduler, controllers string
+	if c.Node.ControlPlane {
+		scheduler, controllers = c.healthAddress(profile.Scheduler, "10259"), c.healthAddress(profile.ControllerManager, "10257")
+	}
+	started := "-controller ok"
+	group, ctx := errgroup.WithContext(ctx)
+	if c.Elects && c.Node.ControlPlane {
+		// Only the leader starts its controllers.
+		started = "passed"
+		for _, lease := range []string{"kube-scheduler", "kube-controller-manager"} {
+			group.Go(func() error { return c.awaitLeader(ctx, lease) })
+		}
+	}
+	script += shell.Vars("scheduler", scheduler, "controllers", controllers, "started", started) + systemScript
+	group.Go(func() error {
+		return kube.Retry(ctx, func() error {
+			_, err := shell.Output(ctx, c.Runner, script)
+			return err
+		})
 	})
+	return group.Wait()
+}
+
+// awaitLeader waits to see a lease renewed, since its holder may have ended with the last stop.
+func (c Cluster) awaitLeader(ctx context.Context, name string) error {
+	type lease struct{ Spec struct{ RenewTime string } }
+	first := ""
+	_, err := kube.Await(ctx, c.Client, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", name, func(now lease) bool {
+		first = cmp.Or(first, now.Spec.RenewTime)
+		return now.Spec.RenewTime != first
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for a leader among the %ss: %w", name, err)
+	}
+	return nil
 }
 
 // healthAddress follows the component to wherever --extra-config has moved it.
@@ -90,6 +123,7 @@ func (c Cluster) healthAddress(component, port string) string {
 			flags[option.Key] = option.Value
 		}
 	}
+	maps.Copy(flags, c.Node.Components[component].Args)
 	return net.JoinHostPort(cmp.Or(flags["bind-address"], "127.0.0.1"), cmp.Or(flags["secure-port"], port))
 }
 

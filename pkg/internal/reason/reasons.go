@@ -76,7 +76,7 @@ func (id ID) Info() Info {
 
 // All lists every reason.
 func All() []Info {
-	return slices.Concat(general(), virtualMachines(), workloads())
+	return slices.Concat(general(), virtualMachines(), members(), workloads())
 }
 
 func general() []Info {

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/ready"
+)
+
+func (a *app) nodeCommand() *cobra.Command {
+	return a.group("node", "Add, remove, list, start and stop nodes", a.nodeAddCommand(), a.nodeDeleteCommand(), a.nodeListCommand(),
+		a.namedNodeCommand("start NAME", "Start a node that is stopped", func(cmd *cobra.Command, node profile.Node) error {
+			return a.adjust(cmd, lifecycle.StartRequest{Wake: node.Name})
+		}),
+		a.namedNodeCommand("stop NAME", "Stop a node and keep its data", func(cmd *cobra.Command, node profile.Node) error {
+			return a.env.StopNode(cmd.Context(), a.profile, node.Name)
+		}))
+}
+
+// adjust is a start of a cluster that exists, which leaves stopped nodes and kubectl's current context alone.
+func (a *app) adjust(cmd *cobra.Command, request lifecycle.StartRequest) error {
+	if _, err := a.cluster(); err != nil {
+		return err
+	}
+	request.Wait, request.LeaveStopped, request.KeepContext = ready.Usable(), true, true
+	_, err := a.env.Start(cmd.Context(), a.profile, request)
+	return err
+}
+
+func (a *app) namedNodeCommand(use string, short msg.Template, run func(*cobra.Command, profile.Node) error) *cobra.Command {
+	cmd := a.command(use, short, func(cmd *cobra.Command, args []string) error {
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		node, err := cluster.Profile.Node(args[0])
+		if err != nil {
+			return err
+		}
+		return run(cmd, node)
+	})
+	cmd.Args, cmd.ValidArgsFunction = oneName, a.completeNodes
+	return a.withEvents(cmd)
+}
+
+// oneName refuses an empty one too, which would stand for the first node.
+func oneName(cmd *cobra.Command, args []string) error {
+	return cobra.ExactArgs(1)(cmd, slices.DeleteFunc(slices.Clone(args), func(name string) bool { return name == "" && len(args) == 1 }))
+}
+
+func (a *app) nodeAddCommand() *cobra.Command {
+	var spec profile.NodeSpec
+	var request lifecycle.StartRequest
+	cmd := a.command("add", "Add a node", func(cmd *cobra.Command, _ []string) error {
+		spec.Etcd, spec.Worker = spec.ControlPlane, spec.Worker || !spec.ControlPlane
+		request.Nodes = func(p *profile.Profile) ([]profile.NodeSpec, error) { return p.Grown(p.Specs(), 1, spec), nil }
+		return a.adjust(cmd, request)
+	})
+	a.timeoutFlag(cmd, &request)
+	cmd.Flags().BoolVar(&spec.ControlPlane, "control-plane", false, a.text("Run a control plane and etcd on it"))
+	cmd.Flags().BoolVar(&spec.Worker, "worker", true, a.text("Let it run workloads"))
+	return a.withEvents(cmd)
+}
+
+func (a *app) nodeDeleteCommand() *cobra.Command {
+	var request lifecycle.StartRequest
+	cmd := a.namedNodeCommand("delete NAME", "Drain a node, and remove it and its data", func(cmd *cobra.Command, node profile.Node) error {
+		request.Nodes = func(p *profile.Profile) ([]profile.NodeSpec, error) {
+			return slices.DeleteFunc(p.Specs(), func(spec profile.NodeSpec) bool { return spec.Name == node.Name }), nil
+		}
+		return a.adjust(cmd, request)
+	})
+	cmd.Flags().BoolVar(&request.Force, "force", false, a.text("Do not drain the node, and give its host up if that cannot be reached"))
+	a.timeoutFlag(cmd, &request)
+	return cmd
+}
+
+func (a *app) nodeListCommand() *cobra.Command {
+	type listed struct {
+		Name, IP, KubernetesVersion string
+		Roles                       []string
+	}
+	return a.withOutput(a.command("list", "List the nodes and their addresses", func(*cobra.Command, []string) error {
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		var nodes []listed
+		var text strings.Builder
+		for _, node := range cluster.Profile.Nodes {
+			ip, _ := node.IP.MarshalText()
+			nodes = append(nodes, listed{node.Name, string(ip), node.Version, node.Roles()})
+			fmt.Fprintf(&text, "%s\t%s\n", node.Name, ip)
+		}
+		return printResult(a, nodes, text.String())
+	}))
+}
+
+func (a *app) completeNodes(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	if cluster, err := a.cluster(); err == nil {
+		for _, node := range cluster.Profile.Nodes {
+			names = append(names, node.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

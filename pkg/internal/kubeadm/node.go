@@ -1,0 +1,106 @@
+package kubeadm
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	clientconfig "k8s.io/client-go/tools/clientcmd/api/v1"
+
+	"devk/pkg/internal/pki"
+	"devk/pkg/internal/profile"
+	"devk/pkg/internal/provision"
+	"devk/pkg/internal/shell"
+)
+
+//go:embed node.sh
+var nodeScript string
+
+const (
+	// A new API server has no roles at first. These two would take CPU from it, be
+	// refused, and back off for seconds, so they are held back until it makes them.
+	holdScript    = `(cd /etc/kubernetes; mkdir -p held; shopt -s nullglob; for pod in manifests/kube-{controller-manager,scheduler}.y[a]ml; do mv "$pod" held/; done)`
+	releaseScript = `(cd /etc/kubernetes; shopt -s nullglob; for pod in held/*; do mv "$pod" manifests/; done)`
+)
+
+// StartKubelet ends a node's changes. It leaves a kubelet that runs as it is.
+func StartKubelet(newCluster bool) string {
+	script := releaseScript
+	if newCluster {
+		script = holdScript + "\n" + ForgetAPIChanges
+	}
+	return script + "\nsystemctl start --no-block containerd kubelet"
+}
+
+// NodeChange writes what the node's roles need: certificates, static pods and the kubelet's settings.
+// For a worker that has not joined, it needs the API server.
+func (c Cluster) NodeChange() (provision.Change, error) {
+	config, err := c.Config()
+	if err != nil {
+		return provision.Change{}, err
+	}
+	own := c.Keys.Nodes[c.Node.Name]
+	files := slices.Concat(c.patches(), pairFiles("/var/lib/kubelet/pki/kubelet", own.Serving), []provision.File{
+		{Path: configPath, Data: config, Secret: true},
+		{Path: pkiDir + "ca.crt", Data: c.Keys.CA.Cert},
+	})
+	if c.Node.Core() {
+		files = append(files, pairFiles(pkiDir+"etcd/ca", c.Keys.EtcdCA)...)
+	}
+	roleFiles := c.workerFiles
+	if c.Node.ControlPlane {
+		roleFiles = c.controlPlaneFiles
+	}
+	more, err := roleFiles()
+	change := provision.Change{
+		Name: "kubernetes", Files: append(files, more...), Inputs: fmt.Sprint(c.Node.Built),
+		Script: shell.Vars("config", configPath, "control_plane", yes(c.Node.ControlPlane), "etcd", yes(c.Node.Etcd)) + nodeScript,
+	}
+	change.Circumstances = shell.Vars("join", yes(!c.Node.Joined && !c.Node.Core()))
+	if environment := c.environment(profile.Kubelet); len(environment) > 0 {
+		var lines strings.Builder
+		for _, variable := range environment {
+			lines.WriteString(provision.EnvironmentLine(variable.Name, variable.Value))
+		}
+		// The kubelet's unit reads this file, which kubeadm has just written.
+		change.Script += shell.Vars("environment", lines.String()) + `printf '\n%s' "$environment" >>/var/lib/kubelet/kubeadm-flags.env`
+	}
+	return change, err
+}
+
+func yes(value bool) string { return map[bool]string{true: "yes"}[value] }
+
+func pairFiles(stem string, pair pki.Pair) []provision.File {
+	return []provision.File{{Path: stem + ".crt", Data: pair.Cert}, {Path: stem + ".key", Data: pair.Key, Secret: true}}
+}
+
+func (c Cluster) controlPlaneFiles() ([]provision.File, error) {
+	public, err := c.Keys.ServiceAccounts.PublicKey()
+	return slices.Concat(pairFiles(healthDir+"/tls", c.Keys.Health), pairFiles(pkiDir+"front-proxy-ca", c.Keys.FrontProxyCA), []provision.File{
+		{Path: pkiDir + "ca.key", Data: c.Keys.CA.Key, Secret: true},
+		{Path: pkiDir + "sa.key", Data: c.Keys.ServiceAccounts.Key, Secret: true},
+		{Path: pkiDir + "sa.pub", Data: public},
+	}), err
+}
+
+func (c Cluster) workerFiles() ([]provision.File, error) {
+	join, err := c.render(c.Node.Version, "join")
+	if err != nil {
+		return nil, err
+	}
+	client := c.Keys.Nodes[c.Node.Name].Client
+	kubeconfig, err := toJSON(clientconfig.Config{
+		APIVersion: "v1", Kind: "Config", CurrentContext: c.Name,
+		Clusters:  []clientconfig.NamedCluster{{Name: c.Name, Cluster: clientconfig.Cluster{Server: "https://" + c.Endpoint().String(), CertificateAuthorityData: []byte(c.Keys.CA.Cert)}}},
+		AuthInfos: []clientconfig.NamedAuthInfo{{Name: c.Node.Name, AuthInfo: clientconfig.AuthInfo{ClientCertificateData: []byte(client.Cert), ClientKeyData: []byte(client.Key)}}},
+		Contexts:  []clientconfig.NamedContext{{Name: c.Name, Context: clientconfig.Context{Cluster: c.Name, AuthInfo: c.Node.Name}}},
+	})
+	return []provision.File{{Path: "/etc/devk/join.yaml", Data: join}, {Path: "/etc/kubernetes/kubelet.conf", Data: kubeconfig, Secret: true}}, err
+}
+
+// WipeEtcd is a script that has the node's etcd begin with no data at the next NodeChange.
+const WipeEtcd = `systemctl stop kubelet
+systemctl start containerd
+remove_pods --label tier=control-plane
+rm -rf /etc/devk/applied/kubernetes /etc/kubernetes/manifests/etcd.yaml /var/lib/etcd/member`

@@ -1,0 +1,183 @@
+package profile
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"devk/pkg/internal/reason"
+)
+
+const haControlPlanes = 3
+
+// Specs lists the nodes that are to stay.
+func (p *Profile) Specs() []NodeSpec {
+	var specs []NodeSpec
+	for _, node := range p.Nodes {
+		if !node.Leaving() {
+			specs = append(specs, node.NodeSpec)
+		}
+	}
+	return specs
+}
+
+// Grown returns specs with more nodes, under the first names that are free.
+func (p *Profile) Grown(specs []NodeSpec, count int, like NodeSpec) []NodeSpec {
+	taken := map[string]bool{}
+	for _, node := range p.Nodes {
+		taken[node.Name] = true
+	}
+	for _, spec := range specs {
+		taken[spec.Name] = true
+	}
+	for number, total := 2, len(specs)+count; len(specs) < total; number++ {
+		if like.Name = fmt.Sprintf("%s-m%02d", p.Name, number); !taken[like.Name] {
+			specs = append(specs, like)
+		}
+	}
+	return specs
+}
+
+// Sized returns specs with the nodes that --nodes and --ha add. The flags never remove one.
+func (p *Profile) Sized(specs []NodeSpec, values Values) []NodeSpec {
+	// Spec.With has refused values that do not parse.
+	ha, _ := values.Last("ha")
+	if wanted, _ := strconv.ParseBool(strings.TrimSpace(ha)); wanted {
+		missing := haControlPlanes - Count(specs, func(spec NodeSpec) bool { return spec.ControlPlane })
+		specs = p.Grown(specs, missing, NodeSpec{ControlPlane: true, Etcd: true, Worker: true})
+	}
+	nodes, _ := values.Last("nodes")
+	count, _ := parseNodeCount(nodes)
+	return p.Grown(specs, count-len(specs), NodeSpec{Worker: true})
+}
+
+// Count says how many items match.
+func Count[T any](items []T, match func(T) bool) (count int) {
+	for _, item := range items {
+		if match(item) {
+			count++
+		}
+	}
+	return count
+}
+
+// SetNodes adds and changes nodes to match specs, and marks the others as leaving.
+func (p *Profile) SetNodes(specs []NodeSpec) error {
+	if !slices.ContainsFunc(specs, func(spec NodeSpec) bool { return spec.ControlPlane }) ||
+		!slices.ContainsFunc(specs, func(spec NodeSpec) bool { return spec.Etcd }) {
+		return reason.Quorum.New("The cluster would have no control plane or no etcd").
+			WithFix("Add another first, or remove the whole cluster with: devk delete -p {name}", "name", p.Name)
+	}
+	wanted := make(map[string]NodeSpec, len(specs))
+	for _, spec := range specs {
+		wanted[spec.Name] = spec
+	}
+	slots := map[int]bool{}
+	for i := range p.Nodes {
+		node := &p.Nodes[i]
+		slots[node.Slot] = true
+		if spec, stays := wanted[node.Name]; stays {
+			if err := node.become(spec); err != nil {
+				return err
+			}
+			delete(wanted, node.Name)
+		} else if !node.Leaving() {
+			node.Removal = Planned
+		}
+	}
+	founding, slot := len(p.Nodes) == 0, 0
+	for _, spec := range specs {
+		if _, isNew := wanted[spec.Name]; !isNew {
+			continue
+		}
+		for slots[slot] {
+			slot++
+		}
+		slots[slot] = true
+		p.Nodes = append(p.Nodes, Node{NodeSpec: spec, Slot: slot, Version: p.Kubernetes.Version, Founder: founding})
+	}
+	p.leadWithControlPlane()
+	if room := p.Kubernetes.nodeRoom(); len(p.Nodes) > room {
+		return reason.Usage.New("The cluster would have {count} nodes, and has room for {limit}", "count", strconv.Itoa(len(p.Nodes)), "limit", strconv.Itoa(room)).
+			WithFix("Each node takes a /24 of --pod-network-cidr, and there can be {limit} at most.", "limit", strconv.Itoa(MaxNodes))
+	}
+	return nil
+}
+
+func (n *Node) become(spec NodeSpec) error {
+	if n.Removal == Begun {
+		return reason.FixedSetting.New("The removal of {name} has begun", "name", n.Name).WithFix("Start once without that node, then add it again.")
+	}
+	if spec.ControlPlane != n.ControlPlane || spec.Etcd != n.Etcd {
+		return reason.FixedSetting.New("The node {name} cannot gain or lose the role control-plane or etcd", "name", n.Name).
+			WithFix("Start once without that node, then add it again.")
+	}
+	for _, address := range spec.InternalAddresses {
+		if n.Joined && !slices.Contains(n.Addresses(), address) && n.InternalAddress(address.Is6()) != address {
+			return reason.FixedSetting.New("The internal address of {name} cannot change", "name", n.Name).WithFix("Start once without that node, then add it again.")
+		}
+	}
+	n.NodeSpec, n.Removal = spec, ""
+	return nil
+}
+
+// Refound makes the nodes start a cluster together, as if there had been none.
+// Whatever data etcd still finds on them counts for more.
+func (p *Profile) Refound() {
+	p.Bootstrapped = false
+	for i := range p.Nodes {
+		if node := &p.Nodes[i]; node.Core() {
+			node.Founder, node.Joined, node.Peers = !node.Leaving(), false, nil
+		}
+	}
+}
+
+// Forget drops a node that has been removed.
+func (p *Profile) Forget(name string) {
+	if p.Nodes[0].Name == name {
+		p.PublishedRegistry = 0
+	}
+	p.Nodes = slices.DeleteFunc(slices.Clone(p.Nodes), func(node Node) bool { return node.Name == name })
+	p.leadWithControlPlane()
+}
+
+func (p *Profile) leadWithControlPlane() {
+	if i := slices.IndexFunc(p.Nodes, func(node Node) bool { return node.ControlPlane }); i > 0 {
+		p.Nodes = slices.Concat(p.Nodes[i:i+1], p.Nodes[:i], p.Nodes[i+1:])
+	}
+}
+
+// CheckQuorum refuses to go on unless the nodes that are up have a control plane
+// and a majority of etcd, and keep them through the planned removals.
+func CheckQuorum(nodes []Node, up func(Node) bool) error {
+	var members, running, leaving, staying, controlPlanes int
+	for _, node := range nodes {
+		if node.ControlPlane && up(node) && !node.Leaving() {
+			controlPlanes++
+		}
+		if !node.Etcd || !node.Joined && !node.Founder {
+			continue
+		}
+		members++
+		if up(node) {
+			running++
+		}
+		if node.Leaving() {
+			leaving++
+		} else if up(node) {
+			staying++
+		}
+	}
+	pairs := []string{"running", strconv.Itoa(running), "members", strconv.Itoa(members), "leaving", strconv.Itoa(leaving)}
+	switch {
+	case controlPlanes == 0:
+		return reason.Quorum.New("No control plane would be running")
+	case 2*running <= members:
+		return reason.Quorum.New("Only {running} of etcd's {members} members would be running", pairs...)
+	case leaving > 1 && 2*staying <= members, leaving < members && 2*staying <= members-leaving:
+		return reason.Quorum.New("Removing {leaving} of etcd's {members} members would leave no majority", pairs...)
+	default:
+		return nil
+	}
+}
