@@ -12,6 +12,7 @@ import (
 
 	"devk/deploy"
 	"devk/pkg/internal/hostcmd"
+	"devk/pkg/internal/ociimage"
 	"devk/pkg/internal/reason"
 )
 
@@ -27,6 +28,10 @@ const (
 // initramfs. Booted with the payload and an empty disk of at least BaseMiB, the
 // builder fills that disk and powers off. It needs no network.
 func (i *Image) PrepareBuilder(bus Bus, payloadPath string) ([]byte, error) {
+	snapshots, images, err := i.splitImages()
+	if err != nil {
+		return nil, err
+	}
 	payload, err := os.Create(payloadPath)
 	if err != nil {
 		return nil, fmt.Errorf("writing the payload: %w", err)
@@ -41,7 +46,7 @@ func (i *Image) PrepareBuilder(bus Bus, payloadPath string) ([]byte, error) {
 		{"tools", i.writeTools},
 		{"system", i.writeRoot},
 		{"kernel_modules", func(out io.Writer) error { return i.store.CopyTo(out, i.parts[modulesPart]) }},
-		{"images", i.kit.WriteImages},
+		{"images", func(out io.Writer) error { return ociimage.WriteArchive(i.store, out, images) }},
 	} {
 		end, err := writeSection(payload, section.write)
 		if err != nil {
@@ -50,6 +55,14 @@ func (i *Image) PrepareBuilder(bus Bus, payloadPath string) ([]byte, error) {
 		settings += fmt.Sprintf(" %s=%d+%d", section.name, start, end-start)
 		start = end
 	}
+	var layers []string
+	for _, next := range snapshots {
+		layers = append(layers, fmt.Sprintf("%s,%s,%d", next.name, next.parent, start))
+		if start, err = writeSection(payload, func(out io.Writer) error { return i.store.CopyTo(out, next.layer) }); err != nil {
+			return nil, fmt.Errorf("writing the payload: %w", err)
+		}
+	}
+	settings += " layers='" + strings.Join(layers, " ") + "'"
 	if err := payload.Close(); err != nil {
 		return nil, fmt.Errorf("writing the payload: %w", err)
 	}

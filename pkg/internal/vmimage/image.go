@@ -100,6 +100,8 @@ func CommandLine(arch string, emulated bool) string {
 		line += " mitigations=off no_timer_check tsc=reliable cryptomgr.notests"
 		// QEMU translates a library anew for each address that it is loaded at.
 		line += " norandmaps psi=0"
+		// Clearing a page takes an emulator a step for each word.
+		line += " init_on_alloc=0 transparent_hugepage=never"
 	}
 	return line
 }
