@@ -42,7 +42,8 @@ func Build(ctx context.Context, store *cache.Cache, module Module, arch string) 
 // compile works in a module of its own, since `go install` refuses any whose
 // go.mod has replace lines.
 func (m Module) compile(ctx context.Context, store *cache.Cache, dir, arch string, programs cache.Set) error {
-	env := []string{"GOOS=linux", "GOARCH=" + arch, "GOWORK=off", "CGO_ENABLED=0"}
+	// Left to itself, the compiler spends about a third of its time collecting garbage.
+	env := []string{"GOOS=linux", "GOARCH=" + arch, "GOWORK=off", "CGO_ENABLED=0", "GOGC=400", "GOMEMLIMIT=1536MiB"}
 	linker := "-s -w"
 	if m.CGO {
 		env = append(env, "CGO_ENABLED=1")
