@@ -79,6 +79,23 @@ func busyBox(ctx context.Context, s Supply) (recipe, error) {
 	}}, err
 }
 
+func debianRegistry(ctx context.Context, s Supply) (recipe, error) {
+	root, err := debian.Bootstrap(ctx, s.Store, debian.FilesOnly, s.Arch, "docker-registry")
+	if err != nil {
+		return recipe{}, err
+	}
+	library, err := s.cLibrary(ctx)
+	return recipe{more: func(layer *tar.Writer) error {
+		if err := library(layer); err != nil {
+			return err
+		}
+		return s.Store.CopyEntries(layer, root, func(name string, header *tar.Header) bool {
+			header.Name = "usr/bin/registry"
+			return name == "usr/bin/docker-registry"
+		})
+	}}, err
+}
+
 // fromCondaForge takes a package's program of the same name, and the C library that it loads.
 func (s Supply) fromCondaForge(ctx context.Context, name, version string) (recipe, error) {
 	var program cache.Blob
@@ -100,10 +117,16 @@ func (s Supply) fromCondaForge(ctx context.Context, name, version string) (recip
 	if err != nil {
 		return recipe{}, reason.KitBuild.Wrap(err, "Could not fetch {package} from conda-forge", "package", name)
 	}
+	library, err := s.cLibrary(ctx)
+	return recipe{cache.Set{name: program}, library}, err
+}
+
+// cLibrary returns a writer of the files that a dynamically linked program loads.
+func (s Supply) cLibrary(ctx context.Context) (func(*tar.Writer) error, error) {
 	root, err := debian.Bootstrap(ctx, s.Store, debian.FilesOnly, s.Arch, "libc6")
-	return recipe{cache.Set{name: program}, func(layer *tar.Writer) error {
+	return func(layer *tar.Writer) error {
 		return s.Store.CopyEntries(layer, root, func(name string, _ *tar.Header) bool {
 			return strings.HasPrefix(strings.TrimPrefix(name, "usr/"), "lib") && path.Base(path.Dir(name)) != "gconv"
 		})
-	}}, err
+	}, err
 }

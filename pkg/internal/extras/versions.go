@@ -21,12 +21,9 @@ func BusyBox() Image {
 	return Image{Published: "docker.io/library/busybox:1.37.0", builtTag: debian.Suite, build: busyBox}
 }
 
-// Registry is the CNCF's distribution.
+// Registry is the CNCF's distribution. Debian's older build spares minutes of compiling its clients for cloud storage.
 func Registry() Image {
-	const version = "3.1.1"
-	return Image{Published: "docker.io/library/registry:" + version, build: compiled(gobuild.Module{
-		Path: "github.com/distribution/distribution/v3", Version: "v" + version, Programs: map[string]string{"registry": "cmd/registry"},
-	})}
+	return Image{Published: "docker.io/library/registry:3.1.1", builtTag: debian.Suite, build: debianRegistry}
 }
 
 // MetricsServer serves the figures of `kubectl top`.
