@@ -10,7 +10,7 @@ import (
 
 func TestKVM2Cluster(t *testing.T) {
 	u := newVMUser(t, "kvm2")
-	u.devk("start", "--disk-size=8g", "--extra-disks=1")
+	t.Log(u.succeed("devk", "start", "--disk-size=8g", "--extra-disks=1").stderr)
 
 	ip := u.wantOneAddress()
 	wantIn(t, u.virsh("net-dhcp-leases", u.ownNetwork()), " "+ip+"/24 ")
