@@ -68,9 +68,21 @@ func (l Locator) Path(ctx context.Context, object Object) (found string, err err
 	return found, err
 }
 
-// Apply creates or updates the object at a path, on the server's side.
+// Apply creates or updates the object at a path, on the server's side. It waits for a server that is overloaded.
 func (c *Client) Apply(ctx context.Context, path string, object []byte) error {
-	return c.Patch(ctx, path+"?fieldManager=devk&force=true&fieldValidation=Strict", types.ApplyYAMLPatchType, object)
+	return Retry(ctx, func() error {
+		err := c.Patch(ctx, path+"?fieldManager=devk&force=true&fieldValidation=Strict", types.ApplyYAMLPatchType, object)
+		if overloaded(err) {
+			return err
+		}
+		return backoff.Permanent(err)
+	})
+}
+
+// overloaded tells a server that is short of CPU from one that refuses. etcd's timeouts have no reason of their own.
+func overloaded(err error) bool {
+	return apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err) ||
+		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "etcdserver: ")
 }
 
 // Patch changes the object at a path.
