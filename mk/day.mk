@@ -19,7 +19,7 @@ site-serve: site-pages
 
 test: site
 
-# Only the slow tests need BuildKit and kube-network-policies, which take minutes to compile.
+# Only the slow tests need BuildKit, flannel and kube-network-policies, which take minutes to compile.
 test-all: export DEVK_LAB_SLOW := yes
 
 bench: bench-images

@@ -4,6 +4,14 @@ package integration
 
 import "testing"
 
+func TestFlannelAddon(t *testing.T) {
+	u := newUser(t)
+	u.devk("start", "--driver=docker", "--addons=flannel")
+	wantIn(t, u.devk("ssh", "--", "ip -details address show flannel.1"), "vxlan ", "local "+u.devk("ip")+" ", "inet 10.244.0.0/32")
+	wantEqual(t, "restarts", u.kubectl("get", "pods", "--namespace=kube-system", "--selector=k8s-app=flannel",
+		"--output=jsonpath={.items[*].status.containerStatuses[*].restartCount}"), "0")
+}
+
 const webPolicy = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web},
   spec: {podSelector: {matchLabels: {app: web}}, ingress: [{from: [{podSelector: {matchLabels: {role: friend}}}]}]}}`
 

@@ -2,7 +2,7 @@
 packages+=(time git)
 
 prepare_day() {
-	local helm=4.2.0 addons=registry,metrics-server,ingress,flannel home
+	local helm=4.2.0 addons=registry,metrics-server,ingress home
 	if ! command -v helm >/dev/null; then
 		say "installing Helm $helm into $shared"
 		mkdir -p "$shared/bin"
@@ -13,7 +13,7 @@ prepare_day() {
 			GOBIN=$shared/bin go install "helm.sh/helm/v4/cmd/helm@v$helm"
 		fi
 	fi
-	[ -z "${DEVK_LAB_SLOW-}" ] || addons+=,buildkit,network-policy
+	[ -z "${DEVK_LAB_SLOW-}" ] || addons+=,buildkit,flannel,network-policy
 	home=$(mktemp -d)
 	DEVK_HOME=$home "$repo/bin/devk" start --download-only --driver=docker --addons="storage,$addons"
 	rm -r "$home"
