@@ -102,6 +102,8 @@ func CommandLine(arch string, emulated bool) string {
 		line += " norandmaps psi=0"
 		// Clearing a page takes an emulator a step for each word.
 		line += " init_on_alloc=0 transparent_hugepage=never"
+		// Go's runtime naps for microseconds, and setting a timer for each nap costs an emulator more than the nap.
+		line += " highres=off nohz=off"
 	}
 	return line
 }
