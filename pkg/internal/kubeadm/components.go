@@ -42,9 +42,20 @@ func (c Cluster) ownFlags(component string) []argument {
 	case profile.Etcd:
 		return c.etcdFlags()
 	default:
-		return []argument{{"node-ip", commas(c.Node.Addresses())}}
+		return c.kubeletFlags()
 	}
 }
+
+func (c Cluster) kubeletFlags() []argument {
+	flags := []argument{{"node-ip", commas(c.Node.Addresses())}}
+	if c.emulated() {
+		// Reading every cgroup's figures each 10 s would starve etcd.
+		flags = append(flags, argument{"housekeeping-interval", "55s"})
+	}
+	return flags
+}
+
+func (c Cluster) emulated() bool { return c.Slowdown > 1 }
 
 func (c Cluster) apiServerFlags() (flags []argument) {
 	if !c.Node.Etcd {
@@ -71,7 +82,7 @@ func (c Cluster) etcdFlags() []argument {
 		return []argument{{"initial-cluster", strings.Join(c.Node.Peers, ",")}}
 	case len(c.Node.Peers) > 1:
 		return []argument{{"initial-cluster", strings.Join(c.Node.Peers, ",")}, {"initial-cluster-state", "existing"}}
-	case profile.Count(c.Members, func(node profile.Node) bool { return node.Etcd }) > 1 || c.VirtualIP.IsValid():
+	case profile.Count(c.Members, func(node profile.Node) bool { return node.Etcd }) > 1 || c.VirtualIP.IsValid() || c.emulated():
 		return nil
 	default:
 		// A lone member still waits out an election timeout before it votes for itself.
@@ -113,7 +124,12 @@ func sorted(values map[string]string) []argument {
 }
 
 func (c Cluster) environment(component string) []argument {
-	return sorted(c.Node.Components[component].Env)
+	own := []argument{}
+	if c.emulated() {
+		// An emulated machine is short of CPU long before it is short of memory.
+		own = append(own, argument{"GOGC", "300"})
+	}
+	return override(own, sorted(c.Node.Components[component].Env))
 }
 
 func (c Cluster) volumes(component string) []volume {

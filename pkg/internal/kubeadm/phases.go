@@ -68,7 +68,7 @@ func (c Cluster) Finish(ctx context.Context, f Finishing) error {
 func (c Cluster) awaitAPI(ctx context.Context, client *kube.Client) error {
 	return kube.Retry(ctx, func() error {
 		// The API server exits if its own set-up takes too long, so a slow host leaves it the CPU.
-		if c.Slowdown > 1 {
+		if c.emulated() {
 			return client.Check(ctx, "/readyz")
 		}
 		_, err := kube.Get[corev1.Namespace](ctx, client, "/api/v1/namespaces/kube-system")
