@@ -15,7 +15,8 @@ func newVMUser(t *testing.T, driver string) user {
 	t.Helper()
 	u := newUser(t).with("DEVK_DRIVER="+driver, "DEVK_MEMORY=3g")
 	if strings.Contains(u.try("devk", "start", "--dry-run").stderr, "HOST_VIRT_UNAVAILABLE") {
-		return u.with("DEVK_ACCEL=tcg")
+		// With one CPU the guest's clock slows along with it, so a busy host fails no test.
+		return u.with("DEVK_ACCEL=tcg", "DEVK_CPUS=1")
 	}
 	return u
 }

@@ -15,3 +15,13 @@ func BoardOf(arch string) Board {
 	// x86-64-v2, which many images need, and no more to emulate than that.
 	return Board{"x86_64", "q35", "Nehalem"}
 }
+
+// ClockArgs are QEMU's arguments for the clock of a node. An emulated one with a single
+// CPU counts instructions, so that no timeout in it runs out however busy the host is.
+// QEMU could count for several CPUs only by running them in turns.
+func (s Settings) ClockArgs(cpus int) []string {
+	if !s.Emulate || cpus != 1 {
+		return nil
+	}
+	return []string{"-icount", "shift=0,sleep=on"}
+}

@@ -103,13 +103,18 @@ func (d Driver) machineDomain(machine driver.Machine, arch, kernel string, ports
 	if d.Uplink != "" {
 		addLink(domain, d.Uplink, hypervisor.MAC(machine, uplinkLink))
 	}
+	args := d.ClockArgs(machine.CPUs)
 	if len(ports) > 0 {
 		// libvirt has no element for this NAT's forwards. It fills PCI slots from the lowest up.
 		address := publishingAddress()
-		domain.QEMUCommandline = &libvirtxml.DomainQEMUCommandline{Args: []libvirtxml.DomainQEMUCommandlineArg{
-			{Value: "-netdev"}, {Value: hypervisor.UserNetwork("publish", address.Masked(), address.Addr(), ports)},
-			{Value: "-device"}, {Value: "virtio-net-pci,netdev=publish,bus=pcie.0,addr=0x1c,romfile=,mac=" + hypervisor.MAC(machine, publishingLink).String()},
-		}}
+		args = append(args, "-netdev", hypervisor.UserNetwork("publish", address.Masked(), address.Addr(), ports),
+			"-device", "virtio-net-pci,netdev=publish,bus=pcie.0,addr=0x1c,romfile=,mac="+hypervisor.MAC(machine, publishingLink).String())
+	}
+	if len(args) > 0 {
+		domain.QEMUCommandline = &libvirtxml.DomainQEMUCommandline{}
+	}
+	for _, arg := range args {
+		domain.QEMUCommandline.Args = append(domain.QEMUCommandline.Args, libvirtxml.DomainQEMUCommandlineArg{Value: arg})
 	}
 	return domain
 }

@@ -62,6 +62,7 @@ func (d Driver) machineArgs(machine driver.Machine, saved record) []string {
 		"-netdev", hypervisor.UserNetwork("nat", machine.Subnet, machine.IP, saved.Ports),
 		"-device", "virtio-net-pci,netdev=nat,romfile=,mac="+hypervisor.MAC(machine, 0).String(),
 		"-device", "virtio-rng-pci")
+	args = append(args, d.ClockArgs(machine.CPUs)...)
 	args = append(args, diskArgs(diskFile, "format=qcow2,discard=unmap")...)
 	for i := range saved.ExtraDisks {
 		args = append(args, diskArgs(extraDiskFile(i), "format=qcow2,discard=unmap")...)

@@ -92,3 +92,17 @@ func TestArgumentsHoldNoPathAndFindTheirProcess(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestOnlyALoneEmulatedCPUCountsInstructions(t *testing.T) {
+	for _, c := range []struct {
+		emulate, want bool
+		cpus          int
+	}{{true, true, 1}, {true, false, 2}, {false, false, 1}} {
+		var d Driver
+		machine := newMachine(t)
+		d.Emulate, machine.CPUs = c.emulate, c.cpus
+		if args := d.machineArgs(machine, record{Arch: "amd64"}); slices.Contains(args, "-icount") != c.want {
+			t.Errorf("%+v: got %q", c, args)
+		}
+	}
+}
