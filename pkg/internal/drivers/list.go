@@ -42,7 +42,7 @@ type Config struct {
 
 // All lists the drivers, best first.
 func All() []Entry {
-	return slices.Concat(containers(), virtualMachines())
+	return slices.Concat(containers(), virtualMachines(), hosts())
 }
 
 // Names lists the drivers' names, best first.

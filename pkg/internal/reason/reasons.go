@@ -76,7 +76,7 @@ func (id ID) Info() Info {
 
 // All lists every reason.
 func All() []Info {
-	return slices.Concat(general(), virtualMachines(), members(), workloads())
+	return slices.Concat(general(), virtualMachines(), members(), hosts(), workloads())
 }
 
 func general() []Info {
