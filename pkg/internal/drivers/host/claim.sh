@@ -37,7 +37,7 @@ before() {
 }
 
 # The record appears whole or not at all, and for only one of two who claim at once.
-draft=$(mktemp -d $state.XXXXXX)
+draft=$(mktemp -d $state.draft-XXXXXX)
 trap 'rm -rf "$draft"' EXIT
 chmod 755 "$draft"
 manifest >"$draft/manifest"

@@ -87,4 +87,4 @@ find /sys/fs/cgroup/{,*/}kubepods.slice -depth -type d -delete 2>/dev/null || tr
 systemctl daemon-reload
 systemctl reset-failed 'devk*' 'kubelet.service*' 'containerd.service*' 'cri-containerd-*' 'kubepods*' 2>/dev/null || true
 mv -T $state $state.removed
-rm -rf $state.removed $state.??????
+rm -rf $state.removed $state.draft-*

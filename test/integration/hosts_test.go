@@ -1,0 +1,140 @@
+//go:build integration
+
+package integration
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// livedIn gives a host things of its own where devk has to go.
+const livedIn = `mkdir -p /opt/cni/bin /etc/cni/net.d /etc/containerd /var/lib/etcd
+echo mine | tee /opt/cni/bin/{bridge,other} /etc/crictl.yaml /etc/containerd/config.toml /usr/local/bin/kubectl /etc/cni/net.d/87-podman.txt
+chmod +x /usr/local/bin/kubectl
+printf '192.0.2.99 printer' >>/etc/hosts
+printf '[Service]\nExecStart=/bin/sleep infinity\n' >/etc/systemd/system/devk-mine.service
+systemctl daemon-reload && systemctl start devk-mine
+iptables -A INPUT -s 192.0.2.99 -j DROP
+`
+
+func TestHostsFormACluster(t *testing.T) {
+	r := newRack(t, 1)
+	gate := r.add("gate", 10, "")
+	main := r.add("main", 11, "")
+	web := r.add("web", 12, livedIn)
+	db := r.add("db", 13, `mount --bind -o ro /usr /usr
+nft 'table ip guard { chain in { type filter hook input priority 0; tcp dport 22 ip saddr != `+gate.ip+` reject; }; }'`)
+	mainBefore, webBefore, dbBefore := main.listing(), web.listing(), db.listing()
+
+	r.configure(fmt.Sprintf("Host shop-web\n HostName %s\n User ops\nMatch exec true\n IdentityFile %q\n", web.ip, r.key))
+	two := fmt.Sprintf(`driver: ssh
+cni: flannel
+nodes:
+  - {name: main, address: %s, user: root}
+  - {name: db, address: %s, user: ops, bastion: ops@%s}
+`, main.ip, db.ip, gate.ip)
+	file := writeFile(t, filepath.Join(t.TempDir(), "devk.yaml"), two+"  - {name: web, address: shop-web}\n")
+	t.Log(r.succeed("devk", "start", "--config", file).stderr)
+
+	t.Run("pods talk across nodes", func(t *testing.T) {
+		u := r.in(t)
+		u.loadToolboxOn("web", "db")
+		on := func(node string) string {
+			return `--overrides={"spec":{"nodeName":"` + node + `","terminationGracePeriodSeconds":1}}`
+		}
+		u.kubectl("run", "server", "--image="+toolbox, on("web"), "--port=80", "--expose", "--", "sh", "-c", "echo from web >/tmp/index.html; exec httpd -f -h /tmp")
+		u.kubectl("run", "client", "--image="+toolbox, on("db"), "--", "sleep", "3600")
+		u.eventually("from web", "devk", "kubectl", "--", "exec", "client", "--", "timeout", "3", "wget", "-qO-", "http://server")
+		wantIn(t, db.sh("ip route"), "flannel.1")
+	})
+
+	t.Run("nodes know each other by name", func(t *testing.T) {
+		for _, h := range []host{main, web, db} {
+			h.user = h.in(t)
+			wantEqual(t, h.container, h.sh(`getent hosts main web db | awk '{print $1}' | xargs`), main.ip+" "+web.ip+" "+db.ip)
+		}
+	})
+
+	t.Run("a second start changes nothing", func(t *testing.T) {
+		state := func() (all string) {
+			for _, h := range []host{main, web, db} {
+				h.user = h.in(t)
+				all += h.sh(`find /etc /opt /usr/local -type f -printf '%p %T@\n'; systemctl show --property=InvocationID containerd kubelet; /var/lib/devk-host/bin/crictl ps --quiet | sort`)
+			}
+			return all
+		}
+		before := state()
+		t.Log(r.in(t).succeed("devk", "start", "--config", file).stderr)
+		wantEqual(t, "files, services and containers are the same", state() == before, true)
+	})
+
+	t.Run("another cluster is refused the host", func(t *testing.T) {
+		r.in(t).refused([]string{"start", "-p", "other", "--driver=ssh", "--ssh-ip-address=shop-web"}, 81, "the node web of another cluster")
+	})
+
+	t.Run("a changed host key is refused", func(t *testing.T) {
+		h := gate
+		h.user = h.in(t)
+		h.sh(`cd /etc/ssh; mkdir old; mv ssh_host_* old; systemctl restart ssh`)
+		h.refused([]string{"ssh", "--node=db", "true"}, 71, gate.ip, "has the host key")
+		h.sh(`cd /etc/ssh; mv old/* .; systemctl restart ssh`)
+	})
+
+	writeFile(t, file, two)
+	t.Log(r.succeed("devk", "start", "--config", file).stderr)
+	wantEqual(t, "nodes", r.kubectl("get", "nodes", "--output=name"), "node/db\nnode/main")
+	web.wantListing(webBefore)
+
+	t.Log(r.succeed("devk", "delete").stderr)
+	main.wantListing(mainBefore)
+	db.wantListing(dbBefore)
+}
+
+func TestHostsProblemsComeAtOnce(t *testing.T) {
+	r := newRack(t, 2)
+	busy := r.add("busy", 11, `systemd-run --quiet /usr/sbin/sshd -D -p 10250
+rm /usr/sbin/nft; mkdir /var/lib/etcd; touch /var/lib/etcd/db
+printf '[Service]\nExecStart=/bin/true\n' >/etc/systemd/system/containerd.service`)
+	strict := r.add("strict", 12, "rm /etc/sudoers.d/ops")
+	const files = "find /etc /opt /usr/local /var/lib"
+	before := busy.sh(files)
+	file := writeFile(t, filepath.Join(t.TempDir(), "devk.yaml"), fmt.Sprintf(`driver: ssh
+ssh: {user: ops, key: %q}
+nodes: [{name: busy, address: %s}, {name: strict, address: %s}, {name: deaf, address: %[3]s, port: 23}]
+`, r.key, busy.ip, strict.ip))
+
+	got := r.try("devk", "start", "--config", file)
+	t.Log(got.stderr)
+	wantEqual(t, "failed", got.code != 0, true)
+	wantIn(t, got.stderr, "10250 is in use by sshd", "apt-get install nftables", "/var/lib/etcd holds", "containerd service", "cannot become root on "+strict.ip,
+		"Could not reach "+strict.ip+":23")
+	wantEqual(t, "files are the same", busy.sh(files) == before, true)
+	if _, err := os.Stat(filepath.Join(r.home, "profiles", "devk")); err == nil {
+		t.Error("a profile was made")
+	}
+
+	writeFile(t, filepath.Join(r.sshDir, "known_hosts"), busy.ip+" "+strings.TrimSpace(readFile(t, r.key+".pub"))+"\n")
+	r.refused([]string{"start", "--driver=ssh", "--ssh-ip-address=" + busy.ip, "--ssh-key=" + r.key}, 71, "has the host key", "ssh-keygen -R")
+}
+
+func TestHostsNone(t *testing.T) {
+	r := newRack(t, 3)
+	h := r.add("solo", 11, livedIn, "--volume="+os.Getenv("DEVK_CACHE")+":/mnt/cache:ro", "--volume="+os.Getenv("LAB")+"/bin/devk:/usr/local/bin/devk:ro")
+	// The user's cache is links to the lab's, which root owns.
+	h.sh("mkdir /home/ops/devk; cp -r /mnt/cache /home/ops/devk/cache; chown -R ops /home/ops/devk")
+	before := h.listing()
+	devk := func(args ...string) []string {
+		return append([]string{"docker", "exec", "--interactive", "--user=ops", "--env=HOME=/home/ops/devk", "--env=DEVK_HOME=/home/ops/devk", h.container, "devk"}, args...)
+	}
+	t.Log(r.succeed(devk("start", "--driver=none", "--install-prefix=/srv/k8s")...).stderr)
+	r.typing(readFile(t, os.Getenv("TOOLBOX_ARCHIVE"))).run(devk("image", "load", "-")...)
+	r.typing(readFile(t, "../../examples/web.yaml")).run(devk("kubectl", "--", "apply", "--filename=-")...)
+	r.eventually(webPage, "curl", "--silent", "--max-time", "2", "http://"+h.ip+":30080")
+	wantIn(t, h.sh("ls /srv/k8s/lib/devk/bin"), "kubelet")
+
+	t.Log(r.succeed(devk("delete")...).stderr)
+	h.wantListing(before)
+}
