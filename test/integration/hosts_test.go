@@ -122,9 +122,11 @@ nodes: [{name: busy, address: %s}, {name: strict, address: %s}, {name: deaf, add
 
 func TestHostsNone(t *testing.T) {
 	r := newRack(t, 3)
-	h := r.add("solo", 11, livedIn, "--volume="+os.Getenv("DEVK_CACHE")+":/mnt/cache:ro", "--volume="+os.Getenv("LAB")+"/bin/devk:/usr/local/bin/devk:ro")
-	// The user's cache is links to the lab's, which root owns.
-	h.sh("mkdir /home/ops/devk; cp -r /mnt/cache /home/ops/devk/cache; chown -R ops /home/ops/devk")
+	cache := os.Getenv("DEVK_CACHE")
+	h := r.add("solo", 11, livedIn, "--volume="+cache+":/mnt/cache:ro", "--volume="+cache+"/blobs:/mnt/blobs:ro", "--volume="+os.Getenv("LAB")+"/bin/devk:/usr/local/bin/devk:ro")
+	// The lab's cache is root's, but for its blobs.
+	h.sh(`mkdir -p /home/ops/devk/cache && cd /home/ops/devk/cache
+cp -r /mnt/cache/{kits,images,memos} . && ln -s /mnt/blobs . && chown -R ops ..`)
 	before := h.listing()
 	devk := func(args ...string) []string {
 		return append([]string{"docker", "exec", "--interactive", "--user=ops", "--env=HOME=/home/ops/devk", "--env=DEVK_HOME=/home/ops/devk", h.container, "devk"}, args...)
