@@ -36,7 +36,7 @@ func (c Cluster) ownFlags(component string) []argument {
 		return c.apiServerFlags()
 	case profile.ControllerManager:
 		// It starts some forty controllers, three requests each, behind one rate limit.
-		return append(controller, argument{"kube-api-qps", "500"}, argument{"kube-api-burst", "1000"})
+		return append(controller, argument{"kube-api-qps", "500"}, argument{"kube-api-burst", "1000"}, argument{"flex-volume-plugin-dir", volumePluginDir})
 	case profile.Scheduler:
 		return controller
 	case profile.Etcd:

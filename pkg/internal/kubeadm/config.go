@@ -30,6 +30,8 @@ const (
 	patchDir   = "/etc/devk/patches"
 	healthDir  = "/etc/kubernetes/health"
 	pkiDir     = "/etc/kubernetes/pki/"
+	// The default is under /usr, which some hosts keep read-only.
+	volumePluginDir = "/var/lib/kubelet/volumeplugins"
 )
 
 // Cluster is all that kubeadm's configuration is made from, as one node sees it.
