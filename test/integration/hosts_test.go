@@ -25,7 +25,7 @@ func TestHostsFormACluster(t *testing.T) {
 	gate := r.add("gate", 10, "")
 	main := r.add("main", 11, "")
 	web := r.add("web", 12, livedIn)
-	db := r.add("db", 13, `mount --bind -o ro /usr /usr
+	db := r.add("db", 13, `mkdir /lib/modules; mount --bind -o ro /usr /usr
 nft 'table ip guard { chain in { type filter hook input priority 0; tcp dport 22 ip saddr != `+gate.ip+` reject; }; }'`)
 	mainBefore, webBefore, dbBefore := main.listing(), web.listing(), db.listing()
 

@@ -6,7 +6,8 @@
 #   parent  remove the folder if nothing else has come into it
 manifest() {
 	local path
-	for path in $paths /etc/cni/net.d/. /var/lib/cni/{results,networks}/.; do
+	# Those that end in a dot are shared with the host, and only made if they are missing.
+	for path in $paths /etc/cni/net.d/. /var/lib/cni/{results,networks}/. /lib/modules/.; do
 		if [[ $path = */. ]]; then
 			:
 		elif [ ! -e "$path" ] && [ ! -L "$path" ]; then

@@ -149,7 +149,7 @@ func (f facts) caveats() (p problems) {
 	for _, name := range f.firewalls {
 		p.add(true, "{firewall} is on, and devk opens no port in it", "Let the nodes and the pod range reach each other, and this computer the API server.", "firewall", name)
 	}
-	p.add(f.folders["/tmp"].noExec, "/tmp is noexec", "devk runs nothing from there, but a pod that mounts it cannot either.")
+	p.add(f.folders["/tmp"].noExec, "/tmp is noexec", "There is nothing to do unless a pod runs programs from it: devk does not.")
 	p.add(f.folders[containerdDir].noExec, "/var/lib is noexec, so pods cannot run programs from their volumes", "Mount it with exec if they have to.")
 	return p
 }
