@@ -86,7 +86,7 @@ find /etc /opt /usr/local -type f -exec md5sum {} +
 find /run -maxdepth 1 -name 'devk*' -o -maxdepth 1 -name 'containerd*'
 systemctl list-unit-files --no-legend | awk '$2 != "transient" {print $1, $2}'
 systemctl list-units --no-legend --plain --state=active,failed --type=service,slice,target | awk '$1 !~ /^(user|getty|console|dbus|network|systemd-)/ {print $1, $3}'
-ip -brief link; ip -4 -brief address; ip -4 route
+{ ip -brief link | cut -d ' ' -f 1; ip -4 -brief address; ip -4 route; } | sed 's,@if[0-9]* *, ,'
 nft --stateless list ruleset 2>/dev/null
 iptables-legacy-save | grep -E '^-|KUBE' || true
 cat /proc/sys/net/ipv4/{ip_forward,conf/all/route_localnet}
