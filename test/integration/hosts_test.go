@@ -54,7 +54,7 @@ nodes:
 	t.Run("nodes know each other by name", func(t *testing.T) {
 		for _, h := range []host{main, web, db} {
 			h.user = h.in(t)
-			wantEqual(t, h.container, h.sh(`getent hosts main web db | awk '{print $1}' | xargs`), main.ip+" "+web.ip+" "+db.ip)
+			wantEqual(t, h.container, h.sh(`getent ahostsv4 main web db | awk '{print $1}' | uniq | xargs`), main.ip+" "+web.ip+" "+db.ip)
 		}
 	})
 
