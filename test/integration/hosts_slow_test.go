@@ -9,6 +9,8 @@ import (
 	"testing"
 )
 
+func TestHostsWithFlannel(t *testing.T) { formCluster(newRack(t, 6), "flannel", "flannel.1") }
+
 func TestHostsThroughMishaps(t *testing.T) {
 	r := newRack(t, 4)
 	h := r.add("solo", 11, `mkdir -p /srv/data/inner /opt/cni/bin; echo precious >/srv/data/inner/file; echo mine >/opt/cni/bin/ptp`)
@@ -79,7 +81,12 @@ func TestHostsShareAnAddress(t *testing.T) {
 		hosts, listings = append(hosts, h), append(listings, h.listing())
 		file += fmt.Sprintf("  - {name: n%d, address: %s, roles: [%s]}\n", i, h.ip, roles)
 	}
-	r.devk("start", "--config", writeFile(t, filepath.Join(t.TempDir(), "devk.yaml"), file))
+	if got := r.try("devk", "start", "--wait-timeout=150s", "--config", writeFile(t, filepath.Join(t.TempDir(), "devk.yaml"), file)); got.code != 0 {
+		for _, h := range hosts {
+			t.Log(h.sh("export PATH=/var/lib/devk-host/bin:$PATH; crictl ps -a; ip -br a; journalctl -u 'devk*' -n 10; journalctl -u kubelet -n 8; tail -n 6 /var/log/pods/*{etcd,apiserver}*/*/*.log || true"))
+		}
+		t.Fatal(got.stderr)
+	}
 	wantEqual(t, "holders of the shared address", strings.Count(hosts[0].sh("ip address")+hosts[1].sh("ip address"), shared), 1)
 	r.devk("delete")
 	for i, h := range hosts {

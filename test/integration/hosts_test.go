@@ -20,8 +20,11 @@ systemctl daemon-reload && systemctl start devk-mine
 iptables -A INPUT -s 192.0.2.99 -j DROP
 `
 
-func TestHostsFormACluster(t *testing.T) {
-	r := newRack(t, 1)
+func TestHostsFormACluster(t *testing.T) { formCluster(newRack(t, 1), "auto", "proto 173") }
+
+// formCluster takes a pod network, and what marks its routes.
+func formCluster(r rack, cni, route string) {
+	t := r.t
 	gate := r.add("gate", 10, "")
 	main := r.add("main", 11, "")
 	web := r.add("web", 12, livedIn)
@@ -31,11 +34,11 @@ nft 'table ip guard { chain in { type filter hook input priority 0; tcp dport 22
 
 	r.configure(fmt.Sprintf("Host shop-web\n HostName %s\n User ops\nMatch exec true\n IdentityFile %q\n", web.ip, r.key))
 	two := fmt.Sprintf(`driver: ssh
-cni: flannel
+cni: %s
 nodes:
   - {name: main, address: %s, user: root}
   - {name: db, address: %s, user: ops, bastion: ops@%s}
-`, main.ip, db.ip, gate.ip)
+`, cni, main.ip, db.ip, gate.ip)
 	file := writeFile(t, filepath.Join(t.TempDir(), "devk.yaml"), two+"  - {name: web, address: shop-web}\n")
 	t.Log(r.succeed("devk", "start", "--config", file).stderr)
 
@@ -48,7 +51,7 @@ nodes:
 		u.kubectl("run", "server", "--image="+toolbox, on("web"), "--port=80", "--expose", "--", "sh", "-c", "echo from web >/tmp/index.html; exec httpd -f -h /tmp")
 		u.kubectl("run", "client", "--image="+toolbox, on("db"), "--", "sleep", "3600")
 		u.eventually("from web", "devk", "kubectl", "--", "exec", "client", "--", "timeout", "3", "wget", "-qO-", "http://server")
-		wantIn(t, db.sh("ip route"), "flannel.1")
+		wantIn(t, db.sh("ip route"), route)
 	})
 
 	t.Run("nodes know each other by name", func(t *testing.T) {

@@ -3,10 +3,6 @@ packages+=(mmdebstrap openssh-client)
 export HOST_ROOT=$shared/host-root.tar
 
 prepare_hosts() {
-	local home
-	home=$(mktemp -d)
-	DEVK_HOME=$home "$repo/bin/devk" start --download-only --driver=docker --addons=storage,flannel
-	rm -r "$home"
 	[ ! -e "$HOST_ROOT" ] || return 0
 	say "fetching the system of the SSH hosts"
 	mkdir -p "$shared"
