@@ -81,16 +81,16 @@ func (h host) sh(script string) string {
 func (h host) listing() []string {
 	h.t.Helper()
 	return strings.Split(h.sh(`
-find / /var -xdev \( -path /var/log/journal -o -path /home/ops/devk \) -prune -o -printf '%p %y %m %u %l\n' | sort -u
+find / /var -xdev \( -path /var/log/journal -o -path '/var/tmp/systemd-*' -o -path /home/ops/devk \) -prune -o -printf '%p %y %m %u %l\n' | sort -u
 find /etc /opt /usr/local -type f -exec md5sum {} +
 find /run -maxdepth 1 -name 'devk*' -o -maxdepth 1 -name 'containerd*'
 systemctl list-unit-files --no-legend | awk '$2 != "transient" {print $1, $2}'
 systemctl list-units --no-legend --plain --state=active,failed --type=service,slice,target | awk '$1 !~ /^(user|getty|console|dbus|network|systemd-)/ {print $1, $3}'
 { ip -brief link | cut -d ' ' -f 1; ip -4 -brief address; ip -4 route; } | sed 's,@if[0-9]* *, ,'
-nft --stateless list ruleset 2>/dev/null
+nft --stateless list ruleset 2>/dev/null | sed -E '/127.0.0.11/ s/[0-9]{4,5}/PORT/'
 iptables-legacy-save | grep -E '^-|KUBE' || true
 cat /proc/sys/net/ipv4/{ip_forward,conf/all/route_localnet}
-findmnt --raw --noheadings --output TARGET | grep -vE '^/run/(user|netns$)'
+findmnt --raw --noheadings --output TARGET | grep -vE '^/run/(user|netns$)' | sort
 ps -eo comm= | grep -E 'kube|containerd|etcd|catatonit|coredns|flannel|httpd' || true`), "\n")
 }
 

@@ -68,6 +68,7 @@ func TestHostsThroughMishaps(t *testing.T) {
 	r.run(start...)
 	h.sh("bash /var/lib/devk-host/remove")
 	h.wantListing(before)
+	r.devk("delete")
 }
 
 func TestHostsShareAnAddress(t *testing.T) {

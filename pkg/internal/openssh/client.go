@@ -2,6 +2,7 @@ package openssh
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"os"
@@ -72,7 +73,7 @@ func (c *Client) Connect(ctx context.Context, hop *Hop) (runner *sshrun.Runner, 
 	case <-l.settled:
 		err = l.err
 	case <-ctx.Done():
-		if err = context.Cause(ctx); ctx.Err() == context.DeadlineExceeded {
+		if err = context.Cause(ctx); errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			err = unreachable(hop, err)
 		}
 	}

@@ -77,7 +77,7 @@ clean_hosts_file
 [ ! -s /etc/devk/trusted.crt ] || : >$state/trusted
 clean_files
 if [ -e $state/trusted ]; then
-	if type -P update-ca-trust >/dev/null; then update-ca-trust; else update-ca-certificates --fresh >/dev/null; fi
+	if type -P update-ca-trust; then update-ca-trust; elif type -P update-ca-certificates; then update-ca-certificates --fresh; fi >/dev/null
 fi
 
 while read -r kind setting value; do
