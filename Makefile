@@ -5,7 +5,7 @@ export CGO_ENABLED := 0
 
 LAB := test/integration/lab
 
-.PHONY: build demo prepare lint test test-unit test-integration test-all fuzz catalogue bench bench-start go
+.PHONY: build demo prepare lint test test-unit test-integration test-all fuzz catalogue bench bench-plan bench-start go
 .NOTPARALLEL:
 
 build: go
@@ -49,7 +49,10 @@ fuzz: go
 catalogue: go
 	go test ./translations -run TestEnglishCatalogue -update
 
-bench: bench-start
+bench: bench-plan bench-start
+
+bench-plan: go
+	go test -run='^$$' -bench=Plan ./pkg/internal/lifecycle
 
 bench-start: prepare
 	go build -o bin/bench ./test/bench/start

@@ -22,7 +22,7 @@ type node struct {
 func devk(into *results) contender {
 	trace := filepath.Join(os.Getenv("LAB"), "trace.json")
 	return contender{
-		name: "devk", container: "devk",
+		name: "devk", containers: []string{"devk"},
 		create: func(ctx context.Context) error {
 			if err := inTurn(ctx, []string{"devk", "start", "--driver=docker", "--trace=" + trace}); err != nil {
 				return err
@@ -31,8 +31,20 @@ func devk(into *results) contender {
 		},
 		remove: func(ctx context.Context) error { return inTurn(ctx, []string{"devk", "delete"}) },
 		again: []transition{
+			{measure: resetToUsable, timed: [][]string{{"devk", "reset"}}},
 			{measure: restartToUsable, before: [][]string{{"devk", "stop"}}, timed: [][]string{{"devk", "start"}}},
 		},
+	}
+}
+
+// variant is devk with more flags, measured by its start alone.
+func variant(name string, containers []string, flags ...string) contender {
+	return contender{
+		name: name, containers: containers, strict: true,
+		create: func(ctx context.Context) error {
+			return inTurn(ctx, append([]string{"devk", "start", "--driver=docker"}, flags...))
+		},
+		remove: func(ctx context.Context) error { return inTurn(ctx, []string{"devk", "delete"}) },
 	}
 }
 
@@ -83,6 +95,9 @@ func warmUp(ctx context.Context, o options, into *results) (node, error) {
 		return n, err
 	}
 	err = inTurn(ctx, []string{"docker", "cp", "devk:/usr/local/bin/kubectl", n.kubectl}, []string{"devk", "start", "--wait=all"})
+	if err == nil {
+		err = borrowServers(ctx)
+	}
 	if err == nil {
 		err = timeQuickCommands(ctx, o.empty, into)
 	}

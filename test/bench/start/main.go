@@ -14,7 +14,7 @@ import (
 )
 
 type options struct {
-	runs          int
+	runs, row     int
 	idle          time.Duration
 	empty, jsonTo string
 }
@@ -22,6 +22,7 @@ type options struct {
 func main() {
 	var o options
 	flag.IntVar(&o.runs, "runs", 5, "runs of each contender")
+	flag.IntVar(&o.row, "row", 20, "starts in a row that must be usable at once")
 	flag.DurationVar(&o.idle, "idle", 20*time.Second, "how long to let a cluster settle, and then how long to watch it")
 	flag.StringVar(&o.empty, "empty", "bin/empty", "an empty Go program")
 	flag.StringVar(&o.jsonTo, "json", "", "also write the results to this file")
@@ -53,17 +54,28 @@ func run(ctx context.Context, o options) error {
 		contenders = append(contenders, rival)
 	}
 
+	contenders = append(contenders, variant(threeNodes, []string{"devk", "devk-m02", "devk-m03"}, "--nodes=3"))
+
 	// Taking turns spreads any drift of the machine over all of them.
 	for round := 1; round <= o.runs; round++ {
 		for _, c := range contenders {
 			fmt.Fprintf(os.Stderr, "run %d of %d: %s\n", round, o.runs, c.name)
 			watchFor := time.Duration(0)
-			if round == o.runs {
+			if round == o.runs && c.name != threeNodes {
 				watchFor = o.idle
 			}
 			if err := c.measure(ctx, node.kubectl, watchFor, results); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
+		}
+		if err := measureFloor(ctx, results); err != nil {
+			return fmt.Errorf("the floor: %w", err)
+		}
+	}
+	for round := 1; round <= o.row; round++ {
+		fmt.Fprintf(os.Stderr, "start %d of %d in a row\n", round, o.row)
+		if err := variant(inARow, []string{"devk"}).measure(ctx, node.kubectl, 0, results); err != nil {
+			return err
 		}
 	}
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -9,12 +10,17 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	"golang.org/x/sync/errgroup"
 )
 
 // contender is one way to get a cluster whose node is a Docker container.
 type contender struct {
-	name, container string
-	create, remove  func(context.Context) error
+	name string
+	// containers begins with the control plane.
+	containers []string
+	// strict is true if the probe gets no second try.
+	strict         bool
+	create, remove func(context.Context) error
 	// again are more ways to a usable cluster, from one that runs.
 	again []transition
 }
@@ -45,7 +51,7 @@ func (c contender) measure(ctx context.Context, kubectl string, watchFor time.Du
 	if err != nil {
 		return err
 	}
-	into.add(c.name, "CPU during start, s", cpu)
+	into.add(c.name, "CPU of the first node during start, s", cpu)
 	if watchFor > 0 {
 		if err := c.watchIdle(ctx, watchFor, into); err != nil {
 			return err
@@ -68,21 +74,31 @@ func (c contender) measure(ctx context.Context, kubectl string, watchFor time.Du
 // probe is the same for all: it returns the moment at which a new pod had
 // resolved a Service's name, as the pod's own log dates it.
 func (c contender) probe(ctx context.Context, kubectl, pod string) (time.Time, error) {
-	image, err := os.Open(os.Getenv("TOOLBOX_ARCHIVE"))
+	image, err := os.ReadFile(os.Getenv("TOOLBOX_ARCHIVE"))
 	if err != nil {
 		return time.Time{}, err
 	}
-	defer image.Close()
-	if _, err := execute(ctx, image, "docker", "exec", "-i", c.container, "ctr", "--namespace=k8s.io", "images", "import", "--local", "-"); err != nil {
+	var imports errgroup.Group
+	for _, container := range c.containers {
+		imports.Go(func() error {
+			_, err := execute(ctx, bytes.NewReader(image), "docker", "exec", "-i", container, "ctr", "--namespace=k8s.io", "images", "import", "--local", "-")
+			return err
+		})
+	}
+	if err := imports.Wait(); err != nil {
 		return time.Time{}, err
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	const script = "until timeout 1 nslookup -type=a kubernetes.default.svc.cluster.local >/dev/null 2>&1; do sleep 0.1; done; echo resolved"
+	const lookUp = "timeout 1 nslookup -type=a kubernetes.default.svc.cluster.local >/dev/null 2>&1"
+	script, retries := "until "+lookUp+"; do sleep 0.1; done; echo resolved", backoff.BackOff(backoff.NewConstantBackOff(200*time.Millisecond))
+	if c.strict {
+		script, retries = lookUp+" && echo resolved || echo not at once", &backoff.StopBackOff{}
+	}
 	if err := backoff.Retry(func() error {
 		return inTurn(ctx, []string{kubectl, "run", pod, "--image=devk.invalid/toolbox:1", "--restart=Never", "--", "sh", "-c", script})
-	}, backoff.WithContext(backoff.NewConstantBackOff(200*time.Millisecond), ctx)); err != nil {
+	}, backoff.WithContext(retries, ctx)); err != nil {
 		return time.Time{}, err
 	}
 	if err := inTurn(ctx, []string{kubectl, "wait", "pod/" + pod, "--for=jsonpath={.status.phase}=Succeeded", "--timeout=5m"}); err != nil {
@@ -103,7 +119,7 @@ if [ -e cpu.stat ]; then
 else
 	echo $(cat cpuacct/cpuacct.usage) $(sed -n 's/^total_rss //p' memory/memory.stat)
 fi`
-	output, err := execute(ctx, nil, "docker", "exec", c.container, "sh", "-c", script)
+	output, err := execute(ctx, nil, "docker", "exec", c.containers[0], "sh", "-c", script)
 	if err == nil {
 		_, err = fmt.Sscan(output, &cpuSeconds, &memoryMiB)
 	}

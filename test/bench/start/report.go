@@ -9,8 +9,11 @@ import (
 
 // The names that ratios refer to.
 const (
-	stockName = "stock kubeadm"
+	stockName  = "stock kubeadm"
+	threeNodes = "devk, 3 nodes"
+	inARow     = "devk, in a row"
 
+	resetToUsable   = "reset to usable, s"
 	startToUsable   = "start to usable, s"
 	restartToUsable = "start after stop to usable, s"
 	deletion        = "delete, s"
@@ -67,7 +70,9 @@ func (r *results) report() report {
 	}{
 		{"start to usable, against stock kubeadm", median("devk", startToUsable), median(stockName, startToUsable), 0.5},
 		{"start to usable, against kind", median("devk", startToUsable), median("kind", startToUsable), 0.25},
-		{"slowest start, against the median", slices.Max(r.find("devk", startToUsable).Values), median("devk", startToUsable), 1.5},
+		{"slowest start in a row, against the median", slices.Max(append(r.find(inARow, startToUsable).Values, 0)), median(inARow, startToUsable), 1.5},
+		{"three nodes, against one", median(threeNodes, startToUsable), median("devk", startToUsable), 1.5},
+		{"reset to usable, against kind's delete and create", median("devk", resetToUsable), median("kind", deletion) + median("kind", startToUsable), 0.15},
 		{"start after stop, against the first start", median("devk", restartToUsable), median("devk", startToUsable), 0.7},
 		{"delete, against kind", median("devk", deletion), median("kind", deletion), 1},
 		{"idle CPU, against kind", median("devk", idleCPU), median("kind", idleCPU), 0.5},

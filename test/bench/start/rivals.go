@@ -54,7 +54,7 @@ kubeadm init --config /root/kubeadm.yaml >&2 && cat /etc/kubernetes/admin.conf`
 		}
 		return os.WriteFile(os.Getenv("KUBECONFIG"), []byte(kubeconfig), 0o600)
 	}
-	return contender{name: stockName, container: name, create: create, remove: func(ctx context.Context) error {
+	return contender{name: stockName, containers: []string{name}, create: create, remove: func(ctx context.Context) error {
 		return inTurn(ctx, []string{"docker", "rm", "--force", "--volumes", name}, []string{"docker", "network", "rm", name})
 	}}
 }
@@ -69,7 +69,7 @@ func kind(ctx context.Context) (contender, error) {
 	create := []string{"kind", "create", "cluster", "--config=" + os.Getenv("KIND_CONFIG"), "--image=" + loaded[strings.LastIndex(loaded, " ")+1:]}
 	remove := []string{"kind", "delete", "cluster"}
 	return contender{
-		name: "kind", container: "kind-control-plane",
+		name: "kind", containers: []string{"kind-control-plane"},
 		create: func(ctx context.Context) error { return inTurn(ctx, create) },
 		remove: func(ctx context.Context) error { return inTurn(ctx, remove) },
 	}, inTurn(ctx, create, remove)

@@ -1,0 +1,83 @@
+package profile
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"strings"
+	"testing"
+)
+
+func sized(t *testing.T, values Values) *Profile {
+	t.Helper()
+	p := &Profile{Name: "devk", Spec: DefaultSpec()}
+	if err := p.SetNodes(p.Sized([]NodeSpec{{Name: "devk", ControlPlane: true, Etcd: true, Worker: true}}, values)); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestNodesAndHA(t *testing.T) {
+	p := sized(t, Values{"ha": {"true"}, "nodes": {"4"}})
+	if err := p.Place(netip.MustParsePrefix("192.168.49.0/24")); err != nil {
+		t.Fatal(err)
+	}
+	got := p.VirtualIP.String()
+	for _, node := range p.Nodes {
+		got += fmt.Sprint(" ", node.Name, " ", node.ControlPlane, " ", node.IP, p.Kubernetes.PodRangesOf(node))
+	}
+	const want = "192.168.49.199 devk true 192.168.49.2 [10.244.0.0/24] devk-m02 true 192.168.49.3 [10.244.1.0/24]" +
+		" devk-m03 true 192.168.49.4 [10.244.2.0/24] devk-m04 false 192.168.49.5 [10.244.3.0/24]"
+	if got != want {
+		t.Errorf("got %s", got)
+	}
+	if specs := p.Sized(p.Specs(), Values{"nodes": {"1"}}); len(specs) != 4 {
+		t.Errorf("--nodes=1 left %d nodes", len(specs))
+	}
+}
+
+func TestNodesKeepTheirPlacesAndShareNone(t *testing.T) {
+	random, p := rand.New(rand.NewPCG(3, 4)), sized(t, nil)
+	places := map[string]string{}
+	for range 200 {
+		if len(p.Nodes) > 1 && random.IntN(2) == 0 {
+			name := p.Nodes[1+random.IntN(len(p.Nodes)-1)].Name
+			p.Forget(name)
+			delete(places, name)
+		} else if err := p.SetNodes(p.Grown(p.Specs(), 1, NodeSpec{Worker: true})); err != nil {
+			t.Fatal(err)
+		}
+		if err := p.Place(netip.MustParsePrefix("10.1.0.0/24")); err != nil {
+			t.Fatal(err)
+		}
+		addresses, slots := map[netip.Addr]bool{}, map[int]bool{}
+		for _, node := range p.Nodes {
+			place := fmt.Sprint(node.IP, node.Slot)
+			if old, known := places[node.Name]; known && old != place || addresses[node.IP] || slots[node.Slot] {
+				t.Fatalf("%s is at %s among %v", node.Name, place, places)
+			}
+			places[node.Name], addresses[node.IP], slots[node.Slot] = place, true, true
+		}
+	}
+}
+
+func TestCheckUpgrade(t *testing.T) {
+	for _, c := range []struct{ from, to, refusal string }{
+		{"v1.33.4 v1.33.4", "v1.34.3 v1.34.3", ""},
+		{"v1.33.4 v1.33.4", "v1.34.3 v1.33.4", ""},
+		{"v1.34.9 v1.34.9", "v1.34.10 v1.34.10", ""},
+		{"v1.33.4 v1.33.4", "v1.33.4 v1.34.3", "newer than the control plane"},
+		{"v1.34.3 v1.34.3", "v1.34.0 v1.34.0", "cannot go back"},
+		{"v1.32.0 v1.32.0", "v1.34.3 v1.34.3", "skip a minor"},
+		{"v1.33.4 v1.32.0", "v1.34.3 v1.32.0", "skip a minor"},
+	} {
+		p := sized(t, Values{"nodes": {"2"}})
+		for i, version := range strings.Fields(c.from) {
+			p.Nodes[i].Version = version
+		}
+		err := CheckUpgrade(p.Nodes, func(node Node) string { return strings.Fields(c.to)[node.Slot] })
+		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("from %s to %s: %v", c.from, c.to, err)
+		}
+	}
+}
