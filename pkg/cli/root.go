@@ -54,7 +54,7 @@ func (a *app) clusterCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.startCommand(), a.stopCommand(), a.deleteCommand(), a.statusCommand(), a.ipCommand(), a.pauseCommand(), a.unpauseCommand(),
 		a.kubectlCommand(), a.sshCommand(), a.sshKeyCommand(), a.sshHostCommand(), a.logsCommand(), a.profileCommand(),
-		a.nodeCommand(), a.upgradeCommand(),
+		a.nodeCommand(), a.upgradeCommand(), a.snapshotCommand(), a.resetCommand(),
 		a.updateContextCommand(), a.runCommand(), a.bundleCommand(), a.doctorCommand(), a.explainCommand(), a.versionCommand(),
 	}
 }

@@ -117,3 +117,20 @@ func TestInterruptedAndWaitingCommands(t *testing.T) {
 	must(0, first.Wait())(t)
 	u.devk("status")
 }
+
+// killAfter kills devk and all that it runs as soon as its log has the phrase.
+func (u user) killAfter(phrase string, args ...string) {
+	u.t.Helper()
+	command := u.command(u.t.Context(), append([]string{"devk", "--verbose"}, args...)...)
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lines := bufio.NewScanner(must(command.StderrPipe())(u.t))
+	must(0, command.Start())(u.t)
+	for lines.Scan() {
+		if strings.Contains(lines.Text(), phrase) {
+			_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
+		}
+	}
+	if command.Wait() == nil {
+		u.t.Fatalf("devk %q ended before it could be killed", args)
+	}
+}

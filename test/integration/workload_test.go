@@ -37,3 +37,26 @@ func (u user) deployWeb() {
 	u.kubectl("apply", "--filename=../../examples/web.yaml")
 	u.kubectl("rollout", "status", "deployment/web", "--timeout=5m")
 }
+
+// deployKeeper runs a pod with a volume at /data.
+func (u user) deployKeeper() {
+	u.t.Helper()
+	u.typing(`
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: keeper}
+spec:
+  terminationGracePeriodSeconds: 1
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+  containers: [{name: keeper, image: "`+toolbox+`", command: [sleep, 1d], volumeMounts: [{name: data, mountPath: /data}]}]
+`).kubectl("apply", "--filename=-")
+}
+
+// keeper runs a shell command in the pod of deployKeeper, once that is up.
+func (u user) keeper(script string) string {
+	u.t.Helper()
+	u.eventually("", "devk", "kubectl", "--", "exec", "keeper", "--", "true")
+	return u.kubectl("exec", "keeper", "--", "sh", "-c", script)
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,20 +35,39 @@ func (s *start) finish(ctx context.Context) error {
 		if err := s.bootstrap(ctx, lead, client); err != nil {
 			return err
 		}
-		group, ctx := errgroup.WithContext(ctx)
-		// Addons live on the first node.
-		if s.members[0].stays() {
-			installer := s.installer(client, s.imageStores(s.where((*member).stays)))
-			group.Go(func() error { return s.finishExtras(ctx, installer) })
-		}
-		group.Go(func() error {
-			if err := s.join(ctx); err != nil {
-				return err
-			}
-			return s.await(ctx, s.where((*member).stays), s.request.Wait)
-		})
-		return group.Wait()
+		return s.complete(ctx, client)
 	})
+}
+
+// complete installs addons and joins nodes side by side, and waits meanwhile.
+func (s *start) complete(ctx context.Context, client *kube.Client) error {
+	staying := s.where((*member).stays)
+	installer := s.installer(client, s.imageStores(staying))
+	var installed sync.WaitGroup
+	installed.Add(1)
+	group, ctx := errgroup.WithContext(ctx)
+	// Addons live on the first node.
+	withAddons := s.members[0].stays()
+	group.Go(func() error {
+		defer installed.Done()
+		if !withAddons {
+			return nil
+		}
+		return s.finishExtras(ctx, installer)
+	})
+	group.Go(func() error {
+		if err := s.join(ctx); err != nil {
+			return err
+		}
+		if s.pristine && slices.Contains(s.request.Wait, ready.APIServer) {
+			group.Go(func() error {
+				installed.Wait()
+				return s.Env.Report.Span("baseline", func() error { return s.saveBaseline(ctx) })
+			})
+		}
+		return s.await(ctx, staying, s.request.Wait)
+	})
+	return group.Wait()
 }
 
 func (s *start) bootstrap(ctx context.Context, lead *member, client *kube.Client) error {

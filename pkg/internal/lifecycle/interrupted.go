@@ -36,6 +36,9 @@ func (e Env) finishInterrupted(ctx context.Context, name string) error {
 			if err := c.removeMachines(ctx, false); err != nil {
 				return err
 			}
+			if err := c.Snapshots().RemoveAll(); err != nil {
+				return err
+			}
 			c.Profile.Unfinished = ""
 			c.Profile.Refound()
 			return c.save()

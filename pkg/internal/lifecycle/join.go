@@ -7,7 +7,6 @@ import (
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kubeadm"
 	"devk/pkg/internal/msg"
-	"devk/pkg/internal/provision"
 	"devk/pkg/internal/reason"
 )
 
@@ -36,7 +35,7 @@ func (s *start) join(ctx context.Context) error {
 
 // voter is a full member of etcd that is up.
 func (s *start) voter() *member {
-	return s.prefer(func(m *member) bool { return m.active() && m.Etcd && m.Joined })
+	return s.prefer(func(m *member) bool { return m.active() && m.Etcd && !m.joinsLater() })
 }
 
 // joinEtcd begins afresh whatever an earlier try has left. Etcd refuses changes for some seconds after each.
@@ -51,7 +50,7 @@ func (s *start) joinEtcd(ctx context.Context, m *member) error {
 	}); err != nil {
 		return err
 	}
-	if _, err := provision.Apply(ctx, m.runner, kubeadm.WipeEtcd); err != nil {
+	if err := m.run(ctx, kubeadm.WipeEtcd); err != nil {
 		return err
 	}
 	if err := kube.Retry(ctx, func() (err error) {

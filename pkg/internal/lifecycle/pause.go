@@ -18,6 +18,7 @@ const pausedFile = "/run/devk/paused"
 const pauseScript = `systemctl stop kubelet
 touch ` + pausedFile + `
 for id in $(for namespace in ${namespaces:-.*}; do crictl ps --quiet --namespace "^$namespace\$"; done); do
+	[[ ${spared-} != *"$id"* ]] || continue
 	grep -qx "$id" ` + pausedFile + ` && continue
 	echo "$id" >>` + pausedFile + `
 	ctr --namespace k8s.io tasks pause "$id"

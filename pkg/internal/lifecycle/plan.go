@@ -21,7 +21,7 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 	if err != nil {
 		return nil, err
 	}
-	s := &start{Cluster: &Cluster{Env: e, Profile: draft}, request: request}
+	s := &start{Cluster: &Cluster{Env: e, Profile: draft}, request: request, pristine: saved == nil}
 	s.enlist()
 	if s.trusted, err = e.TrustedCAs(draft.Spec); err != nil {
 		return nil, err
@@ -34,6 +34,11 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 	}
 	if err != nil {
 		return nil, err
+	}
+	if request.interlude != nil {
+		if err := s.requireRunning(ctx); err != nil {
+			return nil, err
+		}
 	}
 	s.dropForeignOptions(entry)
 	if err := s.fit(); err != nil {

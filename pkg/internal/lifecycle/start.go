@@ -42,6 +42,9 @@ type StartRequest struct {
 	Force bool
 	// KeepContext leaves kubectl's current context as it is.
 	KeepContext bool
+
+	// interlude works on the nodes before the wait.
+	interlude func(context.Context, *start) error
 }
 
 // start is the state of one Start.
@@ -61,6 +64,8 @@ type start struct {
 	logins provision.Change
 	// checked is set once the network has been looked at from inside.
 	checked bool
+	// pristine is true while the cluster holds nothing of the user's.
+	pristine bool
 }
 
 // Start makes the cluster match the request. Every step looks before it acts, so
@@ -161,6 +166,15 @@ func (s *start) settle(ctx context.Context) error {
 	}
 	if err := s.supplyImages(ctx); err != nil {
 		return err
+	}
+	if err := s.undoRestore(ctx); err != nil {
+		return err
+	}
+	if interlude := s.request.interlude; interlude != nil {
+		s.request.interlude, s.checked = nil, true
+		if err := interlude(ctx, s); err != nil {
+			return err
+		}
 	}
 	if !s.checked {
 		s.checked = true

@@ -31,11 +31,11 @@ systemctl() {
 	command systemctl "$@"
 }
 
-# remove_pods FILTER... needs the kubelet stopped. A container that it was just
-# starting cannot be removed until it has started.
+# remove_pods FILTER... leaves those in $spared, and needs the kubelet stopped. A
+# container that it was just starting cannot be removed until it has started.
 remove_pods() {
 	local complaint
-	until complaint=$(crictl pods --quiet "$@" | xargs -r crictl rmp --force 2>&1); do
+	until complaint=$(crictl pods --quiet "$@" | { grep -vxF "${spared:-none}" || true; } | xargs -r crictl rmp --force 2>&1); do
 		((SECONDS < 120)) || { echo "$complaint" >&2; exit 1; }
 		sleep 0.2
 	done

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+func (a *app) snapshotCommand() *cobra.Command {
+	named := func(use string, short msg.Template, act func(lifecycle.Env, context.Context, string, string) error) *cobra.Command {
+		cmd := a.command(use, short, func(cmd *cobra.Command, args []string) error { return act(a.env, cmd.Context(), a.profile, args[0]) })
+		cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), a.completeSnapshots
+		return a.withEvents(cmd)
+	}
+	return a.group("snapshot", "Save a cluster's state, and return to it",
+		named("save NAME", "Save the cluster's objects, volumes and images", lifecycle.Env.SaveSnapshot),
+		named("restore NAME", "Return to a snapshot, and lose what was written since", lifecycle.Env.RestoreSnapshot),
+		named("delete NAME", "Delete a snapshot", lifecycle.Env.DeleteSnapshot),
+		a.withOutput(a.command("list", "List the snapshots", a.listSnapshots)))
+}
+
+func (a *app) listSnapshots(*cobra.Command, []string) error {
+	cluster, err := a.cluster()
+	if err != nil {
+		return err
+	}
+	all, problems := cluster.Snapshots().List()
+	for _, problem := range problems {
+		a.env.Report.Warn(reason.Of(problem))
+	}
+	type listed struct {
+		Name    string
+		Created time.Time
+	}
+	snapshots := []listed{}
+	var text strings.Builder
+	for _, info := range all {
+		snapshots = append(snapshots, listed{info.Name, info.Created})
+		fmt.Fprintf(&text, "%s\t%s\n", info.Name, info.Created.Local().Format(time.DateTime))
+	}
+	return printResult(a, snapshots, text.String())
+}
+
+func (a *app) completeSnapshots(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	if cluster, err := a.cluster(); err == nil {
+		all, _ := cluster.Snapshots().List()
+		for _, info := range all {
+			names = append(names, info.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) resetCommand() *cobra.Command {
+	cmd := a.command("reset", "Return to a just-started cluster, and lose its objects and volumes", func(cmd *cobra.Command, _ []string) error {
+		return a.env.Reset(cmd.Context(), a.profile)
+	})
+	cmd.Long = a.text("Returns to a just-started cluster. Objects and volumes are lost. The address, the kubeconfig, loaded images, addons and snapshots stay.")
+	return a.withEvents(cmd)
+}

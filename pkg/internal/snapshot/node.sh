@@ -1,0 +1,97 @@
+# A node's side of the snapshot $name. _baseline has no volumes or images.
+volumes=/var/lib/devk/volumes saved=/var/lib/devk/snapshots/$name work=/var/lib/devk/restore
+
+# The lock outlasts a devk that was killed.
+exec 9>/run/devk/snapshot.lock
+flock 9
+
+images() { ctr --namespace k8s.io images "$@"; }
+
+# An image is kept under a second name that is no valid reference, so Kubernetes never lists that.
+pinned() { echo "devk.invalid/SNAPSHOT/$1/"; }
+copy_name() { images tag --local --force --skip-reference-check "$1" "$2" >/dev/null; }
+names() { images ls | sed 1d | while read -r image _ digest _; do echo "$image $digest"; done; }
+
+unpin() {
+	images ls --quiet | { grep -F "$(pinned "$1")" || true; } | xargs -r ctr --namespace k8s.io images rm >/dev/null
+}
+
+# retag FROM [UNDO] points names at the images that FROM has pinned, and pins under UNDO what they pointed at.
+retag() {
+	local all prefix
+	all=$'\n'$(names)$'\n' prefix=$(pinned "$1")
+	while read -r pin digest; do
+		image=${pin#"$prefix"}
+		[[ $image != "$pin" && $all != *$'\n'"$image $digest"$'\n'* ]] || continue
+		[[ ! ${2-} || $all != *$'\n'"$image "* ]] || copy_name "$image" "$(pinned "$2")$image"
+		copy_name "$pin" "$image"
+	done <<<"$all"
+}
+
+copy() {
+	mkdir -p "$1" "$2"
+	cp --archive --reflink=auto "$1/." "$2"
+}
+
+discard() {
+	rm -rf "$saved"
+	unpin "$name"
+}
+
+save() {
+	discard
+	copy $volumes "$saved/volumes" || { discard; exit 1; }
+	for image in $(images ls --quiet); do
+		case $image in
+		*/SNAPSHOT/* | sha256:* | registry.k8s.io/kube-* | registry.k8s.io/etcd:* | registry.k8s.io/pause:*) ;;
+		*) copy_name "$image" "$(pinned "$name")$image" ;;
+		esac
+	done
+	sync --file-system "$saved"
+}
+
+tidy() {
+	[ -e $work ] || return 0
+	[ ! -e $work/pins ] || unpin _undo
+	rm -rf $work
+}
+
+# stage does all that takes room or may fail, before anything changes.
+stage() {
+	tidy
+	mkdir -p $volumes $work/new
+	[ "$name" != _baseline ] || return 0
+	[ -d "$saved/volumes" ] || { echo "the node has lost its part of the snapshot" >&2; exit 1; }
+	copy "$saved/volumes" $work/new || { tidy; exit 1; }
+	sync --file-system $work
+}
+
+# halt leaves running only what stores objects, or just follows them.
+halt() {
+	systemctl stop kubelet
+	spared=$(crictl pods --quiet --namespace '^kube-system$' --name "^(${1:-etcd|kube-apiserver|kube-proxy|coredns})-") remove_pods
+}
+
+halt_all() { halt etcd; }
+
+# Once they are aside, nothing that runs on half-restored objects can touch the volumes.
+set_aside() { mv $volumes $work/old; }
+
+install_staged() {
+	rm -rf $volumes
+	mv $work/new $volumes
+	[ "$name" = _baseline ] || { : >$work/pins && retag "$name" _undo; }
+}
+
+# Pods begin anew, and so does their scratch space.
+empty_scratch() {
+	shopt -s nullglob
+	for folder in /var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/*/; do find "$folder" -xdev -mindepth 1 -delete; done
+}
+
+put_back() {
+	[ ! -e $work/pins ] || retag _undo
+	[ -e $work/old ] || return 0
+	rm -rf $volumes
+	mv $work/old $volumes
+}
