@@ -34,16 +34,17 @@ func main() {
 // bench has a home of its own, with one cluster at a time in it.
 type bench struct {
 	home  string
-	accel string
+	flags []string
 }
 
 func run(ctx context.Context, rounds int, usable bool) error {
 	if os.Getenv("LAB") == "" || rounds < 1 {
 		return errors.New("this runs only under test/integration/lab run, for one round or more")
 	}
-	b := bench{home: filepath.Join(os.Getenv("LAB"), "bench-vm"), accel: "auto"}
+	b := bench{home: filepath.Join(os.Getenv("LAB"), "bench-vm")}
 	if _, err := output(b.devk(ctx, b.startArgs("--dry-run")...)); err != nil {
-		b.accel = "tcg"
+		// With one CPU the guest's clock slows along with it, so that it starts on a busy host too.
+		b.flags = []string{"--accel=tcg", "--cpus=1"}
 	}
 
 	var through, bare []time.Duration
@@ -100,7 +101,7 @@ func (b bench) timeToUsable(ctx context.Context) (started, resolved time.Duratio
 }
 
 func (b bench) startArgs(more ...string) []string {
-	return append([]string{"start", "--driver=qemu", "--accel=" + b.accel, "--memory=3g"}, more...)
+	return slices.Concat([]string{"start", "--driver=qemu", "--memory=3g"}, b.flags, more)
 }
 
 func (b bench) devk(ctx context.Context, args ...string) *exec.Cmd {
