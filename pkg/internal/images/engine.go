@@ -56,6 +56,7 @@ func (e Engine) read(ctx context.Context, consume func(io.Reader) error, args ..
 	if err != nil {
 		return err
 	}
+	widen(stdout)
 	if err = consume(stdout); err == nil {
 		_, err = io.Copy(io.Discard, stdout)
 	} else {

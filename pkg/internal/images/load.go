@@ -67,6 +67,7 @@ func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, err
 		if err != nil {
 			return Loaded{}, fmt.Errorf("making a pipe: %w", err)
 		}
+		widen(reader)
 		node := &recipient{archive: tar.NewWriter(hangUpWriter{writer})}
 		pipes, to.nodes = append(pipes, writer), append(to.nodes, node)
 		importers.Go(func() error {
