@@ -54,7 +54,7 @@ func BuildKit() Image {
 
 // Flannel joins the nodes' pod networks with VXLAN.
 func Flannel() Image {
-	const module, version = "github.com/flannel-io/flannel", "v0.28.11"
+	const module, version = "github.com/flannel-io/flannel", "v0.27.4"
 	return Image{Published: "ghcr.io/flannel-io/flannel:" + version, build: func(ctx context.Context, s Supply) (recipe, error) {
 		return compiled(gobuild.Module{
 			Path: module, Version: version, Programs: map[string]string{"flanneld": "."},

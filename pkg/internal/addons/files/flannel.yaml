@@ -52,6 +52,6 @@ spec:
             - {name: NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
           securityContext:
             capabilities: {add: [NET_ADMIN]}
-          startupProbe: {httpGet: {host: 127.0.0.1, port: 10266, path: /readyz}, periodSeconds: 1, failureThreshold: 600}
+          startupProbe: {httpGet: {host: 127.0.0.1, port: 10266, path: /healthz}, periodSeconds: 1, failureThreshold: 600}
           volumeMounts: [{name: config, mountPath: /etc/kube-flannel}]
       volumes: [{name: config, configMap: {name: flannel}}]
