@@ -54,15 +54,13 @@ func BuildKit() Image {
 
 // Flannel joins the nodes' pod networks with VXLAN.
 func Flannel() Image {
-	const module, version = "github.com/flannel-io/flannel", "v0.27.4"
-	return Image{Published: "ghcr.io/flannel-io/flannel:" + version, build: func(ctx context.Context, s Supply) (recipe, error) {
-		return compiled(gobuild.Module{
-			Path: module, Version: version, Programs: map[string]string{"flanneld": "."},
-			Variables: []string{module + "/pkg/version.Version=" + version},
-			// On amd64 it has a back end in C that no tag leaves out.
-			CGO: s.Arch == "amd64", Tags: []string{"netgo", "osusergo"},
-		})(ctx, s)
-	}}
+	const module, version = "github.com/flannel-io/flannel", "v0.28.11"
+	return Image{Published: "ghcr.io/flannel-io/flannel:" + version, builtTag: version + "-vxlan", build: compiled(gobuild.Module{
+		Path: module, Version: version, Programs: map[string]string{"flanneld": "."},
+		Variables: []string{module + "/pkg/version.Version=" + version},
+		// devk uses VXLAN alone. These two would need a cloud's SDK and a C compiler.
+		Without: []string{"pkg/backend/tencentvpc", "pkg/backend/udp"},
+	})}
 }
 
 // NetworkPolicies enforces NetworkPolicies, whatever made the pods' network.

@@ -2,8 +2,11 @@
 package gobuild
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -25,6 +28,9 @@ type Module struct {
 	Variables []string
 	// CGO links C libraries in, and so needs a C compiler for the target.
 	CGO bool
+	// Without lists plug-ins to leave out of a module whose one program is its main.go,
+	// as packages relative to Path. What only they need is never downloaded.
+	Without []string
 }
 
 // Build returns the module's programs by name, compiling them only once.
@@ -59,13 +65,19 @@ func (m Module) compile(ctx context.Context, store *cache.Cache, dir, arch strin
 	if err := goTool("mod", "init", "wrapper"); err != nil {
 		return err
 	}
-	if err := goTool("get", m.Path+"@"+m.Version); err != nil {
+	root := m.Path
+	if len(m.Without) > 0 {
+		root = "wrapper"
+		if err := cmp.Or(m.copyMain(ctx, store, dir), goTool("mod", "edit", "-require="+m.Path+"@"+m.Version)); err != nil {
+			return err
+		}
+	} else if err := goTool("get", m.Path+"@"+m.Version); err != nil {
 		return err
 	}
 	for name, pkg := range m.Programs {
 		output := filepath.Join(dir, "bin", name)
 		err := goTool("build", "-mod=mod", "-trimpath", "-buildvcs=false", "-tags", strings.Join(m.Tags, ","),
-			"-ldflags", linker, "-o", output, path.Join(m.Path, pkg))
+			"-ldflags", linker, "-o", output, path.Join(root, pkg))
 		if err != nil {
 			return err
 		}
@@ -74,4 +86,25 @@ func (m Module) compile(ctx context.Context, store *cache.Cache, dir, arch strin
 		}
 	}
 	return nil
+}
+
+// copyMain puts the module's main.go in dir, less the imports that register the plug-ins.
+func (m Module) copyMain(ctx context.Context, store *cache.Cache, dir string) error {
+	listed, err := hostcmd.Command{Args: []string{"go", "mod", "download", "-json", m.Path + "@" + m.Version}, Env: []string{"GOWORK=off"}, Dir: dir}.Output(ctx, store.Log)
+	if err != nil {
+		return err
+	}
+	var module struct{ Dir string }
+	if err := json.Unmarshal([]byte(listed), &module); err != nil {
+		return fmt.Errorf("finding %s: %w", m.Path, err)
+	}
+	source, err := os.ReadFile(filepath.Join(module.Dir, "main.go"))
+	if err != nil {
+		return err
+	}
+	text := string(source)
+	for _, plugin := range m.Without {
+		text = strings.Replace(text, `_ "`+path.Join(m.Path, plugin)+`"`, "", 1)
+	}
+	return os.WriteFile(filepath.Join(dir, "main.go"), []byte(text), 0o600)
 }

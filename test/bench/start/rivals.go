@@ -37,6 +37,7 @@ func stock(n node) contender {
 	privileges := []string{"--privileged"}
 	if !n.privileged {
 		privileges = strings.Fields("--cap-add=ALL --cap-drop=SYS_RESOURCE --security-opt=seccomp=unconfined --security-opt=apparmor=unconfined --security-opt=systempaths=unconfined")
+		privileges = append(privileges, "--device-cgroup-rule=a *:* rwm")
 	}
 	create := func(ctx context.Context) error {
 		err := inTurn(ctx, []string{"docker", "network", "create", name}, slices.Concat(
