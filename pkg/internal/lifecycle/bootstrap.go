@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -112,11 +113,16 @@ func (s *start) await(ctx context.Context, members []*member, conditions []ready
 	}); err != nil || s.apiAddress(lead.status) == lead.status.APIAddress || !slices.Contains(conditions, ready.APIServer) {
 		return err
 	}
-	shared, err := kube.New(s.apiAddress(lead.status), s.keys)
-	if err != nil {
-		return err
-	}
-	return kube.Retry(ctx, func() error { return shared.Check(ctx, "/readyz") })
+	return kube.Retry(ctx, func() error {
+		shared, err := kube.New(s.apiAddress(lead.status), s.keys)
+		if err != nil {
+			return err
+		}
+		// A request that is under way when the address moves is never answered.
+		ctx, cancel := context.WithTimeout(ctx, s.host.Stretch(3*time.Second))
+		defer cancel()
+		return shared.Check(ctx, "/readyz")
+	})
 }
 
 // watched runs work until the time is up, or a component on one of the first few members is seen to crash.

@@ -16,15 +16,22 @@ if [ "${1-}" = release ]; then
 	exit 0
 fi
 
+# An ARP request from the address tells all neighbours where it now is.
+announce() {
+	local peer=${peers%% *}
+	[ "$peer" ] || return 0
+	ip neighbour del "$peer" dev "$device" 2>/dev/null
+	curl --silent --noproxy '*' --interface "$virtual" --connect-timeout 0.1 --max-time 0.2 --output /dev/null "http://$peer:$port"
+}
+
+held=0
 while true; do
-	if ! leads; then
+	if leads; then
+		! ip address add "$virtual/32" dev "$device" 2>/dev/null || held=0
+		# The last holder may answer for the address a little longer, and win neighbours back.
+		((held++ > 8 && held % 10)) || announce
+	else
 		ip address del "$virtual/32" dev "$device" 2>/dev/null
-	elif ip address add "$virtual/32" dev "$device" 2>/dev/null; then
-		# An ARP request from the address tells all neighbours where it now is.
-		for peer in $peers; do
-			ip neighbour del "$peer" dev "$device" 2>/dev/null
-			curl --silent --noproxy '*' --interface "$virtual" --connect-timeout 0.1 --max-time 0.2 --output /dev/null "http://$peer:$port"
-		done
 	fi
 	sleep "$patience"
 done
