@@ -57,7 +57,9 @@ func (c Cluster) kubeletFlags() []argument {
 
 func (c Cluster) emulated() bool { return c.Slowdown > 1 }
 
-func (c Cluster) apiServerFlags() (flags []argument) {
+func (c Cluster) apiServerFlags() []argument {
+	// Queues for many tenants, and gauges that poll etcd for every kind of object.
+	flags := []argument{{"enable-priority-and-fairness", "false"}, {"etcd-count-metric-poll-period", "0"}, {"etcd-db-metric-poll-interval", "0"}}
 	if !c.Node.Etcd {
 		var servers []string
 		for _, member := range c.Members {
@@ -86,7 +88,7 @@ func (c Cluster) etcdFlags() []argument {
 		return nil
 	default:
 		// A lone member still waits out an election timeout before it votes for itself.
-		return []argument{{"heartbeat-interval", "50"}, {"election-timeout", "250"}}
+		return []argument{{"heartbeat-interval", "100"}, {"election-timeout", "500"}}
 	}
 }
 
@@ -128,6 +130,9 @@ func (c Cluster) environment(component string) []argument {
 	if c.emulated() {
 		// An emulated machine is short of CPU long before it is short of memory.
 		own = append(own, argument{"GOGC", "300"})
+	} else if component == profile.APIServer || component == profile.Etcd {
+		// These two hold half of an idle cluster's memory.
+		own = append(own, argument{"GOGC", "50"})
 	}
 	return override(own, sorted(c.Node.Components[component].Env))
 }

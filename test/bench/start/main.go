@@ -40,6 +40,14 @@ func run(ctx context.Context, o options) error {
 	if os.Getenv("LAB") == "" {
 		return errors.New("run this with: make bench")
 	}
+	// Docker holds a container's end back for queries that nobody answers, which no real network would do to any contender.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	dns := exec.CommandContext(ctx, "dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--address=/#/",
+		"--bind-interfaces", "--listen-address="+os.Getenv("LAB_IP"))
+	if err := dns.Start(); err != nil {
+		return err
+	}
 	results := &results{}
 	node, err := warmUp(ctx, o, results)
 	if err != nil {

@@ -57,7 +57,15 @@ fi
 server=$(sed -n 's|^ *server: https://||p' $KUBECONFIG)
 until (: <"/dev/tcp/${server%:*}/${server##*:}") 2>/dev/null; do sleep 1; done
 
+# This stays for good, and curl takes a tenth of kubectl's memory.
+changes() {
+	sed -n 's/^ *client-\(certificate\|key\)-data: //p' $KUBECONFIG | while read -r pem; do base64 -d <<<"$pem"; done |
+		install -m 600 /dev/stdin /run/devk/load-balancer.pem
+	exec curl --silent --fail --no-buffer --noproxy '*' --cacert /etc/kubernetes/pki/ca.crt --cert /run/devk/load-balancer.pem \
+		"https://$server/api/v1/services?watch=true&fieldSelector=spec.type%3DLoadBalancer"
+}
+
 while read -r _; do
 	while read -r -t 0.05 _; do :; done
 	assign
-done < <(services --watch --output=name)
+done < <(changes)

@@ -34,14 +34,18 @@ func (d *Driver) inspectOwn(ctx context.Context, cluster driver.Cluster, kind, n
 	return object, false, reason.NameTaken.New("The {engine} {kind} \"{name}\" was not created by devk", pairs...)
 }
 
+const removalsAtOnce = 8
+
 // RemoveCluster implements driver.Driver.
 func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) error {
 	removeAll := func(kind string, flags ...string) error {
 		names, err := d.output(ctx, slices.Concat([]string{kind, "ls", "--quiet", "--filter=label=" + label(cluster)}, flags)...)
+		var group errgroup.Group
+		group.SetLimit(removalsAtOnce)
 		for name := range strings.FieldsSeq(names) {
-			err = errors.Join(err, d.remove(ctx, kind, name))
+			group.Go(func() error { return d.remove(ctx, kind, name) })
 		}
-		return err
+		return errors.Join(err, group.Wait())
 	}
 	if err := removeAll("container", "--all"); err != nil {
 		return err
