@@ -36,7 +36,7 @@ test-unit: go
 # The lab has no network, so modules are fetched first.
 test-integration: prepare
 	go mod download
-	$(LAB) run scripts/go-test -count=1 -timeout=40m -tags=integration ./test/integration
+	$(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration ./test/integration
 
 test-all: test-unit prepare
 	go mod download

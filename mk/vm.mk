@@ -8,7 +8,7 @@ test-conformance: prepare
 	go mod download
 	$(LAB) run scripts/go-test -count=1 -timeout=30m -tags=integration ./pkg/internal/drivers/conformance
 
-# Adds qemu, and virtualbox on its stand-in. One machine runs at a time.
+# Adds kvm2, qemu, and virtualbox on its stand-in. One machine runs at a time.
 test-conformance-all: prepare
 	go mod download
 	$(LAB) run scripts/go-test -count=1 -timeout=1h -p=1 -tags=integration,slow ./pkg/internal/drivers/conformance ./pkg/internal/drivers/virtualbox

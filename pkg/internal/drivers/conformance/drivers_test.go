@@ -19,4 +19,3 @@ func conform(t *testing.T, name string) {
 
 func TestDocker(t *testing.T) { conform(t, "docker") }
 func TestPodman(t *testing.T) { conform(t, "podman") }
-func TestKVM2(t *testing.T)   { conform(t, "kvm2") }

@@ -5,3 +5,4 @@ package conformance
 import "testing"
 
 func TestQEMU(t *testing.T) { conform(t, "qemu") }
+func TestKVM2(t *testing.T) { conform(t, "kvm2") }
