@@ -44,6 +44,8 @@ func TestClusterLife(t *testing.T) {
 			u.checkPause()
 			u.checkRestart(engine, ip)
 
+			// Frozen pods must not keep their node alive.
+			u.devk("pause")
 			u.devk("delete")
 			wantEqual(t, "left in the engine", u.leftovers(engine), "")
 			wantNotIn(t, readFile(t, u.kubeconfig), "devk")

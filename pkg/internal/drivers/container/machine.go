@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -178,7 +179,23 @@ func (d *Driver) Stop(ctx context.Context, machine driver.Machine) error {
 
 // Kill implements driver.Driver.
 func (d *Driver) Kill(ctx context.Context, machine driver.Machine) error {
+	if status, err := d.Inspect(ctx, machine); err == nil && status.State == driver.Running {
+		d.thaw(ctx, machine.Name)
+	}
 	return d.halt(ctx, machine, "stop", "-t", "0")
+}
+
+// Under cgroup v1 a frozen process cannot be killed, and its node with it. Pause freezes
+// pods, and so does runc for a moment as it starts one, which is why runc goes first.
+const thawScript = `[ -d /sys/fs/cgroup/freezer ] && mount --bind /dev/null "$(command -v runc)" || exit
+pkill -KILL -x runc
+find /sys/fs/cgroup/freezer -mindepth 2 -name freezer.state | while read -r state; do echo THAWED >"$state"; done`
+
+// thaw readies a container for being killed. It fails on one that is not a running node, which needs none of it.
+func (d *Driver) thaw(ctx context.Context, container string) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	_ = d.run(ctx, "exec", container, "sh", "-c", thawScript)
 }
 
 func (d *Driver) halt(ctx context.Context, machine driver.Machine, args ...string) error {

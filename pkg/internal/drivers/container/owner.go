@@ -60,6 +60,7 @@ func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) erro
 func (d *Driver) remove(ctx context.Context, kind, name string) error {
 	args := []string{kind, "rm"}
 	if kind == "container" {
+		d.thaw(ctx, name)
 		args = slices.Concat(args, []string{"--force"}, d.engine.removeFlags)
 	}
 	return backoff.Retry(func() error {
