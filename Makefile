@@ -2,6 +2,8 @@
 export DEVK_LAB_DIR ?= $(HOME)/.cache/devk-lab
 export PATH := $(DEVK_LAB_DIR)/bin:$(PATH)
 export CGO_ENABLED := 0
+# A cache shared between checkouts replays findings under another's paths, where no //nolint is found.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 
 LAB := test/integration/lab
 
