@@ -4,7 +4,6 @@ package integration
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,12 +105,4 @@ func (h host) wantListing(before []string) {
 		return writeFile(h.t, filepath.Join(dir, name), strings.Join(lines, "\n")+"\n")
 	}
 	h.t.Errorf("%s is not as it was:\n%.6000s", h.container, h.try("diff", write("before", before), write("after", after)).stdout)
-}
-
-// loadToolboxOn needs nothing of devk but ssh.
-func (u user) loadToolboxOn(nodes ...string) {
-	u.t.Helper()
-	for _, node := range nodes {
-		u.typing(readFile(u.t, os.Getenv("TOOLBOX_ARCHIVE"))).devk("ssh", "--node="+node, "--", "ctr --namespace k8s.io images import --local -")
-	}
 }

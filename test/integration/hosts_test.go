@@ -44,7 +44,7 @@ nodes:
 
 	t.Run("pods talk across nodes", func(t *testing.T) {
 		u := r.in(t)
-		u.loadToolboxOn("web", "db")
+		u.loadToolbox()
 		on := func(node string) string {
 			return `--overrides={"spec":{"nodeName":"` + node + `","terminationGracePeriodSeconds":1}}`
 		}

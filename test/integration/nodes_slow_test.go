@@ -62,7 +62,7 @@ func TestPodNetworks(t *testing.T) {
 		t.Run(filepath.Base(network), func(t *testing.T) {
 			u := newUser(t)
 			u.devk("start", "--driver=docker", "--nodes=2", "--cni="+network)
-			u.loadToolboxEverywhere()
+			u.loadToolbox()
 			u.deployWeb()
 			u.kubectl("cordon", u.kubectl("get", "pods", "-l=app=web", "-o=jsonpath={.items[0].spec.nodeName}"))
 			page, link, _ := strings.Cut(u.inPod("client", "wget -qO- http://web && ip link show eth0"), "\n")

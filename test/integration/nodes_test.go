@@ -3,17 +3,10 @@
 package integration
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 )
-
-// loadToolboxEverywhere is loadToolbox for a cluster of several nodes.
-func (u user) loadToolboxEverywhere() {
-	u.t.Helper()
-	u.devk("image", "load", os.Getenv("TOOLBOX_ARCHIVE"))
-}
 
 func (u user) nodeNames() string {
 	u.t.Helper()
@@ -52,7 +45,7 @@ nodes:
 	u.refused([]string{"ip", "--type=ExternalIP"}, 85, "GUEST_NO_ADDRESS")
 	wantIn(t, u.devk("ssh", "-n", "shop-store", "cat /etc/hosts"), addresses[0]+" shop-web", " shop-main", " host.devk.internal")
 
-	u.loadToolboxEverywhere()
+	u.loadToolbox()
 	u.deployWeb()
 	u.kubectl("patch", "deployment/web", `--patch={"spec":{"template":{"spec":{"nodeSelector":{"tier":"web"}}}}}`)
 	u.kubectl("rollout", "status", "deployment/web", "--timeout=2m")
@@ -81,7 +74,7 @@ func TestUpgrade(t *testing.T) {
 	u := newUser(t)
 	u.devk("start", "--driver=docker", "--kubernetes-version=1.33")
 	u.devk("node", "add")
-	u.loadToolboxEverywhere()
+	u.loadToolbox()
 	u.deployWeb()
 	u.deployKeeper()
 	u.keeper("echo kept >/data/note")

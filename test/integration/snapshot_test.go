@@ -15,7 +15,7 @@ func TestSnapshotsAndReset(t *testing.T) {
 func checkSnapshots(u user, flags ...string) {
 	t := u.t
 	u.devk(append([]string{"start"}, flags...)...)
-	u.loadToolboxEverywhere()
+	u.loadToolbox()
 	u.deployWeb()
 	u.deployKeeper()
 	u.keeper("echo before >/data/old")

@@ -10,10 +10,9 @@ import (
 // toolbox is an image of BusyBox, which the lab makes.
 const toolbox = "devk.invalid/toolbox:1"
 
-// loadToolbox needs nothing of devk but ssh.
 func (u user) loadToolbox() {
 	u.t.Helper()
-	u.typing(readFile(u.t, os.Getenv("TOOLBOX_ARCHIVE"))).devk("ssh", "--", "ctr --namespace k8s.io images import --local -")
+	u.devk("image", "load", os.Getenv("TOOLBOX_ARCHIVE"))
 }
 
 // inPod runs a shell command in a new pod, once, and returns what it printed.
