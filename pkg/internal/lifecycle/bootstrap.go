@@ -125,9 +125,13 @@ func (s *start) await(ctx context.Context, members []*member, conditions []ready
 	})
 }
 
+func (s *start) waitTimeout() time.Duration {
+	return cmp.Or(s.request.WaitTimeout, s.host.Stretch(DefaultWaitTimeout))
+}
+
 // watched runs work until the time is up, or a component on one of the first few members is seen to crash.
 func (s *start) watched(ctx context.Context, members []*member, work func(context.Context) error) error {
-	timeout := cmp.Or(s.request.WaitTimeout, s.host.Stretch(DefaultWaitTimeout))
+	timeout := s.waitTimeout()
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	group, groupCtx := errgroup.WithContext(limited)

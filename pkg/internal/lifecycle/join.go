@@ -38,14 +38,16 @@ func (s *start) voter() *member {
 	return s.prefer(func(m *member) bool { return m.active() && m.Etcd && !m.joinsLater() })
 }
 
+func (s *start) etcd() etcd.Client { return etcd.Client{Runner: s.voter().runner} }
+
 // joinEtcd begins afresh whatever an earlier try has left. Etcd refuses changes for some seconds after each.
 func (s *start) joinEtcd(ctx context.Context, m *member) error {
-	sponsor := s.voter()
-	client := etcd.Client{Runner: sponsor.runner}
+	sponsor, client := s.voter(), s.etcd()
 	if err := kube.Retry(ctx, func() error {
 		if err := client.Announce(ctx, sponsor.peer()); err != nil {
 			return err
 		}
+		// A member must have lost its vote before it loses its data.
 		return client.Remove(ctx, m.peer())
 	}); err != nil {
 		return err

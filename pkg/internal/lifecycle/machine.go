@@ -17,15 +17,13 @@ import (
 // prepareKits gets all that nodes will be made from or upgraded to.
 func (s *start) prepareKits(ctx context.Context) (err error) {
 	s.kits = map[string]*kit.Kit{}
-	built := map[string]bool{}
 	for _, m := range s.where(func(m *member) bool { return m.fresh }) {
 		// A disk that has outlived its machine refers to the layers of the image that it was made with.
 		m.BornWith = cmp.Or(m.BornWith, m.Version)
-		if m.Installed, m.Built = m.BornWith, nil; !built[m.BornWith] {
+		if m.Installed, m.Built = m.BornWith, nil; s.kits[m.BornWith] == nil {
 			if s.kits[m.BornWith], err = s.prepareImage(ctx, m.BornWith); err != nil {
 				return err
 			}
-			built[m.BornWith] = true
 		}
 	}
 	for _, m := range s.where((*member).active) {
@@ -78,7 +76,7 @@ func (s *start) bringUp(ctx context.Context) error {
 		return err
 	}
 	return sideBySide(ctx, s.where(func(m *member) bool { return !m.leftOut }), func(ctx context.Context, m *member) error {
-		return s.Env.Report.Step(s.label("node", m), s.nodeMessage(m), func() error {
+		return s.Env.Report.Step(s.label("node", m.Name), s.nodeMessage(m), func() error {
 			if err := s.boot(ctx, m); err != nil {
 				return err
 			}
@@ -88,11 +86,11 @@ func (s *start) bringUp(ctx context.Context) error {
 }
 
 // label names a step or span that each node has one of.
-func (s *start) label(name string, m *member) string {
-	if m == s.members[0] {
-		return name
+func (c *Cluster) label(step, node string) string {
+	if node == c.Profile.Nodes[0].Name {
+		return step
 	}
-	return name + " " + m.Name
+	return step + " " + node
 }
 
 func (s *start) nodeMessage(m *member) msg.Message {
@@ -110,11 +108,11 @@ func (s *start) nodeMessage(m *member) msg.Message {
 func (s *start) boot(ctx context.Context, m *member) error {
 	report, machine := s.Env.Report, s.Machine(*m.Node)
 	if m.fresh {
-		if err := report.Span(s.label("create", m), func() error { return s.Driver.Create(ctx, machine, s.kits[m.BornWith]) }); err != nil {
+		if err := report.Span(s.label("create", m.Name), func() error { return s.Driver.Create(ctx, machine, s.kits[m.BornWith]) }); err != nil {
 			return err
 		}
 	}
-	if err := report.Span(s.label("boot", m), func() error { return s.Driver.Start(ctx, machine) }); err != nil {
+	if err := report.Span(s.label("boot", m.Name), func() error { return s.Driver.Start(ctx, machine) }); err != nil {
 		return err
 	}
 	if err := s.inspect(ctx, m); err != nil {
@@ -129,7 +127,7 @@ func (s *start) boot(ctx context.Context, m *member) error {
 	}
 	patience := netcheck.DefaultSSHPatience()
 	patience.Total = s.host.Stretch(patience.Total)
-	return report.Span(s.label("SSH port", m), func() error { return netcheck.SSH(ctx, m.status.SSH.Address, patience) })
+	return report.Span(s.label("SSH port", m.Name), func() error { return netcheck.SSH(ctx, m.status.SSH.Address, patience) })
 }
 
 // blameExit replaces a failure with the better explanation that a machine has stopped, if one has.

@@ -1,11 +1,9 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
-	"devk/pkg/internal/etcd"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/profile"
@@ -18,7 +16,7 @@ func (s *start) remove(ctx context.Context, leaving []*member) error {
 	slices.SortStableFunc(leaving, func(a, b *member) int { return rank[a.leftOut] - rank[b.leftOut] })
 	for _, m := range leaving {
 		if err := s.Env.Report.Step("remove "+m.Name, msg.New("Removing the node {name}", "name", m.Name), func() error {
-			ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.request.WaitTimeout, s.host.Stretch(DefaultWaitTimeout)))
+			ctx, cancel := context.WithTimeout(ctx, s.waitTimeout())
 			defer cancel()
 			return s.removeNode(ctx, m)
 		}); err != nil {
@@ -46,7 +44,7 @@ func (s *start) removeNode(ctx context.Context, m *member) error {
 		return err
 	}
 	if m.Etcd {
-		if err := kube.Retry(ctx, func() error { return etcd.Client{Runner: s.voter().runner}.Remove(ctx, m.peer()) }); err != nil {
+		if err := kube.Retry(ctx, func() error { return s.etcd().Remove(ctx, m.peer()) }); err != nil {
 			return err
 		}
 	}

@@ -118,7 +118,7 @@ func (s *start) swap(ctx context.Context, name string, items []etcd.Item, afresh
 	} else {
 		now = snapshot.Changeable(now)
 	}
-	if err := report.Span("objects", func() error { return etcd.Client{Runner: s.voter().runner}.Rewrite(ctx, now, items) }); err != nil {
+	if err := report.Span("objects", func() error { return s.etcd().Rewrite(ctx, now, items) }); err != nil {
 		return err
 	}
 	if err := s.onAll(ctx, snapshot.Script(name, snapshot.Install)); err != nil {
@@ -142,7 +142,7 @@ func (s *start) undoRestore(ctx context.Context) error {
 			return err
 		}
 		// After a reboot, etcd needs the kubelet in order to start.
-		if _, err := s.items(ctx); err != nil {
+		if err := s.awaitEtcd(ctx, s.etcd().Check); err != nil {
 			return err
 		}
 		if err := s.onAll(ctx, snapshot.Script(snapshot.Undo, snapshot.HaltAll)); err != nil {
@@ -150,7 +150,7 @@ func (s *start) undoRestore(ctx context.Context) error {
 		}
 		now, err := s.items(ctx)
 		if err == nil {
-			err = etcd.Client{Runner: s.voter().runner}.Rewrite(ctx, snapshot.Changeable(now), before)
+			err = s.etcd().Rewrite(ctx, snapshot.Changeable(now), before)
 		}
 		if err == nil {
 			err = s.onAll(ctx, snapshot.Script(snapshot.Undo, snapshot.PutBack))

@@ -54,12 +54,16 @@ func (m *member) run(ctx context.Context, script string) error {
 	return err
 }
 
-// items waits for an etcd that is still starting.
-func (s *start) items(ctx context.Context) (items []etcd.Item, err error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.request.WaitTimeout, s.host.Stretch(DefaultWaitTimeout)))
+// awaitEtcd repeats a call while etcd is still starting.
+func (s *start) awaitEtcd(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.waitTimeout())
 	defer cancel()
-	err = kube.Retry(ctx, func() error {
-		items, err = etcd.Client{Runner: s.voter().runner}.Items(ctx)
+	return kube.Retry(ctx, func() error { return call(ctx) })
+}
+
+func (s *start) items(ctx context.Context) (items []etcd.Item, err error) {
+	err = s.awaitEtcd(ctx, func(ctx context.Context) (err error) {
+		items, err = s.etcd().Items(ctx)
 		return err
 	})
 	return items, err

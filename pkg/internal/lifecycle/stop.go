@@ -46,11 +46,8 @@ func (c *Cluster) stop(ctx context.Context) error {
 }
 
 func (c *Cluster) stopNode(ctx context.Context, node profile.Node) error {
-	name := "stop"
-	if node.Name != c.Profile.Nodes[0].Name {
-		name += " " + node.Name
-	}
-	return c.Env.Report.Step(name, msg.New("Stopping the node {name}", "name", node.Name), func() error { return c.Driver.Stop(ctx, c.Machine(node)) })
+	message := msg.New("Stopping the node {name}", "name", node.Name)
+	return c.Env.Report.Step(c.label("stop", node.Name), message, func() error { return c.Driver.Stop(ctx, c.Machine(node)) })
 }
 
 // StopNode shuts one machine down. If the kubeconfig pointed at it, it then points at another control plane.

@@ -98,7 +98,7 @@ func (s *start) upgrade(ctx context.Context, members []*member) error {
 	}
 	backup := filepath.Join(s.Dir(), "etcd-before-upgrade-from-"+s.Profile.Kubernetes.Version+".db")
 	if err := s.Env.Report.Step("backup", msg.New("Saving etcd to {path}", "path", backup), func() error {
-		return files.Stream(backup, func(out io.Writer) error { return etcd.Client{Runner: s.voter().runner}.Backup(ctx, out) })
+		return files.Stream(backup, func(out io.Writer) error { return s.etcd().Backup(ctx, out) })
 	}); err != nil {
 		return reason.Upgrade.Wrap(err, "Could not save etcd")
 	}

@@ -174,15 +174,19 @@ func (d *Driver) Inspect(ctx context.Context, machine driver.Machine) (driver.St
 
 // Stop implements driver.Driver.
 func (d *Driver) Stop(ctx context.Context, machine driver.Machine) error {
-	return d.halt(ctx, machine, "stop", "-t", stopSeconds)
+	if running, err := d.wake(ctx, machine); err != nil || !running {
+		return err
+	}
+	return d.run(ctx, "stop", "-t", stopSeconds, machine.Name)
 }
 
 // Kill implements driver.Driver.
 func (d *Driver) Kill(ctx context.Context, machine driver.Machine) error {
-	if status, err := d.Inspect(ctx, machine); err == nil && status.State == driver.Running {
-		d.thaw(ctx, machine.Name)
+	if running, err := d.wake(ctx, machine); err != nil || !running {
+		return err
 	}
-	return d.halt(ctx, machine, "stop", "-t", "0")
+	d.thaw(ctx, machine.Name)
+	return d.run(ctx, "stop", "-t", "0", machine.Name)
 }
 
 // Under cgroup v1 a frozen process cannot be killed, and its node with it. Pause freezes
@@ -198,15 +202,13 @@ func (d *Driver) thaw(ctx context.Context, container string) {
 	_ = d.run(ctx, "exec", container, "sh", "-c", thawScript)
 }
 
-func (d *Driver) halt(ctx context.Context, machine driver.Machine, args ...string) error {
+// wake lets a container that the engine has paused take signals again.
+func (d *Driver) wake(ctx context.Context, machine driver.Machine) (running bool, err error) {
 	status, err := d.Inspect(ctx, machine)
 	if err == nil && status.State == driver.Paused {
-		err = d.run(ctx, "unpause", machine.Name)
+		return true, d.run(ctx, "unpause", machine.Name)
 	}
-	if err != nil || status.State == driver.Missing || status.State == driver.Stopped {
-		return err
-	}
-	return d.run(ctx, append(args, machine.Name)...)
+	return status.State == driver.Running, err
 }
 
 // Remove implements driver.Driver.
