@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"crypto/sha256"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -90,7 +91,11 @@ func TestUpgrade(t *testing.T) {
 	wantEqual(t, "kubelets", versions(), "v1.34.3 v1.34.3")
 	wantIn(t, u.kubectl("get", "--raw=/version"), "v1.34.3")
 	wantIn(t, u.kubectl("get", "daemonset/kube-proxy", "-n=kube-system", "-o=wide"), "v1.34.3")
-	wantEqual(t, "backups", len(must(filepath.Glob(filepath.Join(u.home, "profiles", "devk", "etcd-*.db")))(t)), 1)
+	// etcdutl restores only a file that ends with the SHA-256 of all before it.
+	backup := readFile(t, filepath.Join(u.home, "profiles", "devk", "etcd-before-upgrade-from-v1.33.4.db"))
+	database, sum := backup[:len(backup)-sha256.Size], backup[len(backup)-sha256.Size:]
+	wantEqual(t, "the backup's checksum", [sha256.Size]byte([]byte(sum)), sha256.Sum256([]byte(database)))
+	wantEqual(t, "the backup has the pod", strings.Contains(database, "/registry/pods/default/keeper"), true)
 	wantEqual(t, "data", u.keeper("cat /data/note"), "kept")
 	u.eventually(webPage, u.curl("http://"+u.devk("ip", "-n", "m02")+":30080")...)
 	u.refused([]string{"start", "--kubernetes-version=1.33"}, 106, "K8S_DOWNGRADE_UNSUPPORTED")

@@ -98,3 +98,19 @@ func TestQEMUCluster(t *testing.T) {
 	u.devk("delete")
 	u.wantNoVM()
 }
+
+func TestKVM2NodesAndSnapshots(t *testing.T) {
+	u := newVMUser(t, "kvm2")
+	checkSnapshots(u, "--nodes=2")
+
+	u.deployWeb()
+	u.kubectl("cordon", u.kubectl("get", "pods", "-l=app=web", "-o=jsonpath={.items[0].spec.nodeName}"))
+	wantEqual(t, "across nodes", u.inPod("client", "wget -qO- http://web"), webPage)
+	u.kubectl("uncordon", "devk", "devk-m02")
+	u.devk("node", "delete", "m02")
+	wantEqual(t, "domains", u.virsh("list", "--all", "--name"), "devk")
+
+	pool := u.ownNetwork()
+	u.devk("delete")
+	u.wantNoVM(pool)
+}
