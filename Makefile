@@ -19,7 +19,9 @@ go:
 demo: build
 	scripts/demo
 
+# The lab has no network, so the tests' modules are fetched here too.
 prepare: go
+	go mod download
 	$(LAB) prepare
 
 lint: go
@@ -35,13 +37,13 @@ test: test-unit test-integration
 test-unit: go
 	scripts/go-test ./...
 
-# The lab has no network, so modules are fetched first.
+# An emulated machine keeps one core busy for minutes, so its tests get a lab beside the others'.
+VM_TESTS := '^Test(KVM2|VM)'
+INTEGRATION := $(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration ./test/integration
 test-integration: prepare
-	go mod download
-	$(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration ./test/integration
+	$(INTEGRATION) -run=$(VM_TESTS) & $(INTEGRATION) -skip=$(VM_TESTS); others=$$?; wait $$! && exit $$others
 
 test-all: test-unit prepare
-	go mod download
 	$(LAB) run scripts/go-test -count=1 -timeout=4h -tags=integration,slow ./test/integration
 
 FUZZTIME ?= 2m

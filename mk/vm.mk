@@ -5,12 +5,10 @@ test-all: test-conformance-all
 bench: bench-vm
 
 test-conformance: prepare
-	go mod download
 	$(LAB) run scripts/go-test -count=1 -timeout=30m -tags=integration ./pkg/internal/drivers/conformance
 
 # Adds kvm2, qemu, and virtualbox on its stand-in. One machine runs at a time.
 test-conformance-all: prepare
-	go mod download
 	$(LAB) run scripts/go-test -count=1 -timeout=1h -p=1 -tags=integration,slow ./pkg/internal/drivers/conformance ./pkg/internal/drivers/virtualbox
 
 bench-vm: prepare
