@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"devk/pkg/internal/etcd"
+	"devk/pkg/internal/kit"
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/provision"
 )
@@ -84,12 +85,25 @@ func (c Cluster) etcdFlags() []argument {
 		return []argument{{"initial-cluster", strings.Join(c.Node.Peers, ",")}}
 	case len(c.Node.Peers) > 1:
 		return []argument{{"initial-cluster", strings.Join(c.Node.Peers, ",")}, {"initial-cluster-state", "existing"}}
-	case profile.Count(c.Members, func(node profile.Node) bool { return node.Etcd }) > 1 || c.VirtualIP.IsValid() || c.emulated():
+	case profile.Count(c.Members, func(node profile.Node) bool { return node.Etcd }) > 1 || c.VirtualIP.IsValid():
 		return nil
+	case c.emulated():
+		return []argument{c.rareProgressNotices()}
 	default:
 		// A lone member still waits out an election timeout before it votes for itself.
-		return []argument{{"heartbeat-interval", "100"}, {"election-timeout", "500"}}
+		return []argument{{"heartbeat-interval", "100"}, {"election-timeout", "500"}, c.rareProgressNotices()}
 	}
+}
+
+// rareProgressNotices spares an idle cluster a quarter of its CPU. The notices let a watch
+// resume at another API server without a new list, which is of little use where there is one.
+func (c Cluster) rareProgressNotices() argument {
+	name := "watch-progress-notify-interval"
+	// A version that does not resolve is for render to refuse.
+	if release, _ := kit.Resolve(c.Node.Version); strings.HasPrefix(release.Etcd, "3.5.") {
+		name = "experimental-" + name
+	}
+	return argument{name, "1m"}
 }
 
 // arguments are a component's flags. The node's replace the cluster's of the same name, and those devk's.

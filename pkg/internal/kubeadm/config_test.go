@@ -37,3 +37,12 @@ func TestUsersTextStaysText(t *testing.T) {
 		t.Errorf("got %+v from:\n%s", parsed, config)
 	}
 }
+
+func TestEtcdGetsTheFlagThatItsVersionKnows(t *testing.T) {
+	for version, flag := range map[string]string{"v1.33.4": "experimental-watch-progress-notify-interval", "v1.34.3": "watch-progress-notify-interval"} {
+		cluster := Cluster{Node: profile.Node{Version: version}}
+		if flags := cluster.arguments(profile.Etcd); !slices.Contains(flags, argument{flag, "1m"}) {
+			t.Errorf("%s: no %s in %v", version, flag, flags)
+		}
+	}
+}
