@@ -77,7 +77,7 @@ func TestDay(t *testing.T) {
 	t.Run("registries", func(t *testing.T) { testRegistries(u.in(t), registry) })
 	t.Run("services", func(t *testing.T) { testServices(u.in(t)) })
 	t.Run("images", func(t *testing.T) { testImages(u.in(t)) })
-	t.Run("files", func(t *testing.T) { testFiles(u.in(t)) })
+	t.Run("files", func(t *testing.T) { testFiles(u.in(t), "notes:dev") })
 	t.Run("addons", func(t *testing.T) { testAddons(u.in(t)) })
 	t.Run("settings", func(t *testing.T) { testSettings(u.in(t)) })
 }
@@ -143,7 +143,8 @@ func testServices(u user) {
 	u.eventually("gone", "devk", "ssh", "--", "ip address | grep -qF "+own+"/ || echo gone")
 }
 
-func testFiles(u user) {
+// testFiles needs an image with a shell on the node.
+func testFiles(u user, image string) {
 	t, dir := u.t, filepath.Join(u.t.TempDir(), `it's a "folder"`)
 	file := writeFile(t, filepath.Join(dir, "sub", "$a b.txt"), "one")
 	u.devk("cp", file, "/root/new dir/it's")
@@ -160,8 +161,8 @@ func testFiles(u user) {
 	wantEqual(t, "the shared file", u.devk("ssh", "--", "cat /mnt/my*/sub/*"), "one")
 	writeFile(t, file, "one and two")
 	wantEqual(t, "the edited file", u.devk("ssh", "--", "cat /mnt/my*/sub/*"), "one and two")
-	u.kubectl("run", "writer", "--image=notes:dev", "--restart=Never", `--overrides={"spec":{"volumes":[{"name":"v","hostPath":{"path":"/mnt/my share"}}],
-		"containers":[{"name":"writer","image":"notes:dev","volumeMounts":[{"name":"v","mountPath":"/v"}],
+	u.kubectl("run", "writer", "--image="+image, "--restart=Never", `--overrides={"spec":{"volumes":[{"name":"v","hostPath":{"path":"/mnt/my share"}}],
+		"containers":[{"name":"writer","image":"`+image+`","volumeMounts":[{"name":"v","mountPath":"/v"}],
 		"command":["sh","-c","mkdir /v/d && echo a >/v/d/x && echo b >>/v/d/x && ln -s x /v/d/link && mv /v/d /v/made"]}]}}`)
 	u.eventually("a\nb\n", "cat", filepath.Join(dir, "made", "link"))
 	interrupt()
