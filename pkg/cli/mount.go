@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"context"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/share"
 )
@@ -23,11 +27,26 @@ func (a *app) mountCommand() *cobra.Command {
 			a.env.Report.Info("{folder} is mounted at {path}", "folder", request.Host, "path", request.Node)
 			a.env.Report.Info("This lasts until you press Ctrl-C")
 		}
-		return cluster.OnNode(cmd.Context(), node, func(runner driver.Runner) error { return share.Serve(cmd.Context(), runner, request) })
+		return cluster.Mount(cmd.Context(), node, request)
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil
 	cmd.Flags().Uint32Var(&request.UID, "uid", 0, a.text("User ID that owns the files in the node"))
 	cmd.Flags().Uint32Var(&request.GID, "gid", 0, a.text("Group ID that owns the files in the node"))
 	a.nodeFlag(cmd, &node, "n")
 	return a.withEvents(cmd)
+}
+
+func detachedMount(ctx context.Context, cluster, node string, mount driver.Mount) error {
+	access := ":rw"
+	if mount.ReadOnly {
+		access = ":ro"
+	}
+	command, err := detached(ctx, "mount", "--profile="+cluster, "--node="+node, "--output=text", mount.Host+":"+mount.Node+access)
+	if err != nil {
+		return err
+	}
+	var complaint strings.Builder
+	command.Stderr = &complaint
+	err = command.Run()
+	return &hostcmd.Error{Program: "devk mount", Stderr: hostcmd.Tail(complaint.String()), Err: err}
 }

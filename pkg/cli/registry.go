@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"net"
-	"os"
-	"os/exec"
 	"strconv"
 	"time"
 
@@ -43,12 +41,10 @@ func (a *app) exposeRegistry(ctx context.Context, cluster *lifecycle.Cluster) er
 }
 
 func (a *app) spawnForwarder(ctx context.Context, cluster *lifecycle.Cluster) error {
-	self, err := os.Executable()
+	forwarder, err := detached(ctx, forwardRegistry, "--profile="+a.profile)
 	if err != nil {
 		return err
 	}
-	forwarder := exec.CommandContext(context.WithoutCancel(ctx), self, forwardRegistry, "--profile="+a.profile)
-	forwarder.SysProcAttr = ownSession()
 	if err := forwarder.Start(); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -41,6 +42,36 @@ func TestDayInAVM(t *testing.T) {
 				wantIn(t, u.devk("image", "ls"), "localhost:5000/toolbox:pushed")
 			})
 			t.Run("files", func(t *testing.T) { testFiles(u.in(t), toolbox) })
+		})
+	}
+}
+
+func TestMountStringInAVM(t *testing.T) {
+	for _, driver := range []string{"kvm2", "qemu"} {
+		t.Run(driver, func(t *testing.T) {
+			u, dir := newVMUser(t, driver), t.TempDir()
+			start := func(note string, flags ...string) {
+				u.devk(append([]string{"start", "--wait=none"}, flags...)...)
+				u.devk("ssh", "--", "printf %s '"+note+"' >/src/note")
+				wantEqual(t, "written in the node", readFile(t, filepath.Join(dir, "note")), note)
+				wantEqual(t, "processes that serve it", u.run("pgrep", "--count", "-f", "devk mount"), "1")
+			}
+			start("first", "--mount-string="+dir+":/src")
+			start("while it runs")
+
+			// The lab has its own process IDs, and this test's is the only mount in it.
+			u.run("kill", "-KILL", u.run("pgrep", "-f", "devk mount"))
+			start("after the process was killed")
+
+			u.devk("stop")
+			u.eventually("no mounts", "sh", "-c", "pgrep -f 'devk [m]ount' || echo no mounts")
+			u.run("mv", dir, dir+".away")
+			u.refused([]string{"start"}, 80, "GUEST_MOUNT", dir)
+			u.run("mv", dir+".away", dir)
+			start("after a stop")
+
+			u.devk("delete")
+			u.wantNoVM()
 		})
 	}
 }

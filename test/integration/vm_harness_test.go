@@ -65,6 +65,7 @@ func (u user) wantNoVM(pools ...string) {
 	wantEqual(u.t, "networks", u.virsh("net-list", "--all", "--name"), "")
 	wantNotIn(u.t, u.virsh("pool-list", "--all", "--name"), "devk-devk-")
 	wantNotIn(u.t, u.run("ps", "-e", "-ww", "-o", "args="), "qemu-system", "/var/lib/libvirt/dnsmasq/")
+	u.eventually("no mounts", "sh", "-c", "pgrep -f 'devk [m]ount' || echo no mounts")
 	wantNotIn(u.t, u.run("ip", "link"), "virbr", "vnet")
 	folders := []string{filepath.Join(u.home, "profiles", "devk")}
 	for _, pool := range pools {

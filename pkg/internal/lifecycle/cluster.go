@@ -82,7 +82,10 @@ func (c *Cluster) Machine(node profile.Node) driver.Machine {
 	p := c.Profile
 	machine := driver.Machine{
 		Cluster: c.identity(), Name: node.Name, IP: node.IP, IPv6: node.IPv6, Subnet: p.Network, Login: node.Login, Etcd: node.Etcd,
-		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB), ListenAddress: p.ListenAddress, Mounts: p.Mounts,
+		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB), ListenAddress: p.ListenAddress,
+	}
+	if c.Driver.Traits().SharesKernel {
+		machine.Mounts = p.Mounts
 	}
 	if c.adopts() {
 		machine.IP, machine.IPv6 = node.InternalAddress(false), node.InternalAddress(true)

@@ -3,11 +3,13 @@ package lifecycle
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 
+	"devk/pkg/driver"
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/event"
 	"devk/pkg/internal/kubeconfig"
@@ -24,6 +26,9 @@ type Env struct {
 	Proxy       proxy.Settings
 	Report      event.Reporter
 	Log         *slog.Logger
+	// DetachedMount runs Cluster.Mount in a process that outlives this one, and returns why that ended.
+	// If it is nil, a virtual machine has its mounts only while this process lasts.
+	DetachedMount func(ctx context.Context, cluster, node string, mount driver.Mount) error
 
 	onRecord func(name string, content []byte, blobs []cache.Blob)
 }

@@ -19,8 +19,8 @@ import (
 // checkExtras refuses mounts, ports and pod networks that the machines cannot have.
 func (s *start) checkExtras(ctx context.Context, isNew bool) error {
 	p := s.Profile
-	if len(p.Mounts) > 0 && (!s.Driver.Traits().SharesKernel || s.host.Remote != "" || s.adopts()) {
-		return reason.DriverUnknown.New("--mount-string needs a container on this computer").WithFix("Leave it out, and share the folder with: devk mount")
+	if len(p.Mounts) > 0 && (s.host.Remote != "" || s.adopts()) {
+		return reason.DriverUnknown.New("--mount-string needs a container or a virtual machine on this computer").WithFix("Leave it out, and share the folder with: devk mount")
 	}
 	for _, addon := range s.wantedAddons() {
 		if addon.Name == p.Kubernetes.CNIAddon() && !p.Bootstrapped {

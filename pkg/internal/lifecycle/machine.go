@@ -80,7 +80,10 @@ func (s *start) bringUp(ctx context.Context) error {
 			if err := s.boot(ctx, m); err != nil {
 				return err
 			}
-			return s.connect(ctx, m)
+			if err := s.connect(ctx, m); err != nil {
+				return err
+			}
+			return s.shareFolders(ctx, m)
 		})
 	})
 }

@@ -87,7 +87,7 @@ func Settings() []Setting {
 			many(func(s *Spec) *[]string { return &s.RegistryMirrors }, parseRegistryMirror)},
 		{"insecure-registry", "", "Registries that nodes may use without TLS or with any certificate, as HOST[:PORT]",
 			many(func(s *Spec) *[]string { return &s.InsecureRegistries }, parseInsecureRegistry)},
-		{"mount-string", "", "A folder to bind into a container node, as HOST_FOLDER:NODE_FOLDER[:ro]; may be repeated", applyMounts},
+		{"mount-string", "", "A folder to share with every node, as HOST_FOLDER:NODE_FOLDER[:ro]; may be repeated", applyMounts},
 	}
 }
 

@@ -77,7 +77,7 @@ func serve(ctx context.Context, runner driver.Runner, request Request) error {
 		_ = server.Serve()
 		return errors.Join(answers.Close(), questions.Close())
 	})
-	mounted := kube.Retry(running, func() error { return shell.Pipe(running, runner, nil, nil, "mountpoint", "-q", "--", request.Node) }) == nil
+	mounted := kube.Retry(running, func() error { return Check(running, runner, request.Node) }) == nil
 	if mounted {
 		request.Ready()
 	}
@@ -91,4 +91,9 @@ func serve(ctx context.Context, runner driver.Runner, request Request) error {
 		return nil
 	}
 	return err
+}
+
+// Check fails unless a mount that still answers is at path.
+func Check(ctx context.Context, runner driver.Runner, path string) error {
+	return shell.Pipe(ctx, runner, nil, nil, "mountpoint", "-q", "--", path)
 }
