@@ -100,7 +100,7 @@ func (s *suite) copy(ctx context.Context, t *testing.T) {
 	s.wantOutput(ctx, t, "stat -c %a '/var/lib/a file'", "640")
 }
 
-// ports has the machine answer on each port with the port's number.
+// ports has the machine answer on each port with the port's number, at its own IP alone.
 func (s *suite) ports(ctx context.Context, t *testing.T) {
 	published := s.machine.Ports[0]
 	addresses := map[int]string{
@@ -111,7 +111,7 @@ func (s *suite) ports(ctx context.Context, t *testing.T) {
 		addresses[apiPort+1] = netip.AddrPortFrom(s.machine.IP, apiPort+1).String()
 	}
 	for port, address := range addresses {
-		s.output(ctx, t, fmt.Sprintf("systemd-run --quiet --property=DefaultDependencies=no systemd-socket-activate --listen=0.0.0.0:%d --accept --inetd echo %[1]d", port))
+		s.output(ctx, t, fmt.Sprintf("systemd-run --quiet --property=DefaultDependencies=no systemd-socket-activate --listen=%s:%d --accept --inetd echo %[2]d", s.machine.IP, port))
 		policy := backoff.WithMaxRetries(backoff.NewConstantBackOff(200*time.Millisecond), 100)
 		if err := backoff.Retry(func() error { return expectAnswer(ctx, address, strconv.Itoa(port)) }, backoff.WithContext(policy, ctx)); err != nil {
 			t.Errorf("port %d at %s: %v", port, address, err)

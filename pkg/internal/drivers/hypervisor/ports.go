@@ -90,13 +90,14 @@ func HostAddress(port driver.Port) string {
 	return netip.AddrPortFrom(port.HostIP, port.HostPort).String()
 }
 
-// UserNetwork is the value of QEMU's -netdev for a NAT that publishes a guest's ports.
-func UserNetwork(id string, subnet netip.Prefix, guest netip.Addr, ports []driver.Port) string {
+// UserNetwork is the value of QEMU's -netdev for a NAT in which the guest has an address.
+// Ports lead to the node's IP even if that is on another link, since addons listen there alone.
+func UserNetwork(id string, subnet netip.Prefix, guest, node netip.Addr, ports []driver.Port) string {
 	router, dns := NATAddresses(subnet, guest)
 	// QEMU insists on a place for DHCP leases that is neither of the two.
 	value := fmt.Sprintf("user,id=%s,ipv6=off,net=%s,host=%s,dns=%s,dhcpstart=%s", id, subnet, router, dns, guest)
 	for _, port := range ports {
-		value += fmt.Sprintf(",hostfwd=%s:%s:%d-%s:%d", port.Protocol, port.HostIP, port.HostPort, guest, port.NodePort)
+		value += fmt.Sprintf(",hostfwd=%s:%s:%d-%s:%d", port.Protocol, port.HostIP, port.HostPort, node, port.NodePort)
 	}
 	return value
 }

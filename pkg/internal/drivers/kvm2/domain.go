@@ -107,7 +107,7 @@ func (d Driver) machineDomain(machine driver.Machine, arch, kernel string, ports
 	if len(ports) > 0 {
 		// libvirt has no element for this NAT's forwards. It fills PCI slots from the lowest up.
 		address := publishingAddress()
-		args = append(args, "-netdev", hypervisor.UserNetwork("publish", address.Masked(), address.Addr(), ports),
+		args = append(args, "-netdev", hypervisor.UserNetwork("publish", address.Masked(), address.Addr(), machine.IP, ports),
 			"-device", "virtio-net-pci,netdev=publish,bus=pcie.0,addr=0x1c,romfile=,mac="+hypervisor.MAC(machine, publishingLink).String())
 	}
 	if len(args) > 0 {

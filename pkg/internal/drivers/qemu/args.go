@@ -59,7 +59,7 @@ func (d Driver) machineArgs(machine driver.Machine, saved record) []string {
 		"-name", processName(machine.Cluster, machine.Name),
 		"-uuid", hypervisor.MachineUUID(machine.Cluster, machine.Name).String(),
 		"-qmp", "unix:"+socketFile+",server=on,wait=off", "-daemonize",
-		"-netdev", hypervisor.UserNetwork("nat", machine.Subnet, machine.IP, saved.Ports),
+		"-netdev", hypervisor.UserNetwork("nat", machine.Subnet, machine.IP, machine.IP, saved.Ports),
 		"-device", "virtio-net-pci,netdev=nat,romfile=,mac="+hypervisor.MAC(machine, 0).String(),
 		"-device", "virtio-rng-pci")
 	args = append(args, d.ClockArgs(machine.CPUs)...)

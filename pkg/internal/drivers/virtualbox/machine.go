@@ -157,8 +157,8 @@ func (d Driver) start(ctx context.Context, machine driver.Machine) error {
 		modify = append(modify, "--nat-pf1", "delete", rule)
 	}
 	for i, port := range ports {
-		// Rules are listed in the order of their names.
-		modify = append(modify, "--nat-pf1", fmt.Sprintf("port%04d,%s,%s,%d,,%d", i, port.Protocol, port.HostIP, port.HostPort, port.NodePort))
+		// Rules are listed in the order of their names. They lead to the node's IP, since addons listen there alone.
+		modify = append(modify, "--nat-pf1", fmt.Sprintf("port%04d,%s,%s,%d,%s,%d", i, port.Protocol, port.HostIP, port.HostPort, machine.IP, port.NodePort))
 	}
 	return d.manageAll(ctx, modify, start)
 }

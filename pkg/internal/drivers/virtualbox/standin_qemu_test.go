@@ -45,7 +45,7 @@ func (s *standIn) boot(id string, m *standInMachine) error {
 		nat := "user"
 		for _, rule := range m.Rules {
 			fields := strings.Split(rule, ",")
-			nat += fmt.Sprintf(",hostfwd=%s:%s:%s-:%s", fields[1], fields[2], fields[3], fields[5])
+			nat += fmt.Sprintf(",hostfwd=%s:%s:%s-%s:%s", fields[1], fields[2], fields[3], fields[4], fields[5])
 		}
 		link("1", nat)
 	}

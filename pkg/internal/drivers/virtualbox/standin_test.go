@@ -335,7 +335,7 @@ func (s *standIn) modify(_ string, m *standInMachine, values []string) error {
 		"--cpus": `[1-9]\d*`, "--memory": `[1-9]\d*`, "--firmware": "bios|efi", "--ioapic": "on|off", "--rtc-use-utc": "on|off", "--audio-enabled": "on|off",
 		"--nic1": "none|nat", "--nic2": "null|hostonly|hostonlynet", "--nic-type1": "virtio", "--nic-type2": "virtio",
 		"--mac-address1": "[0-9a-f][02468ace][0-9a-f]{10}", "--mac-address2": "[0-9a-f][02468ace][0-9a-f]{10}", "--nat-dns-host-resolver1": "on|off",
-		"--uart1": `0x3F8\x004`, "--uart-mode1": `file\x00` + aPath, "--nat-pf1": `delete\x00\w+|\w+,(tcp|udp),` + anIP + `,[1-9]\d*,,[1-9]\d*`,
+		"--uart1": `0x3F8\x004`, "--uart-mode1": `file\x00` + aPath, "--nat-pf1": `delete\x00\w+|\w+,(tcp|udp),` + anIP + `,[1-9]\d*,` + anIP + `,[1-9]\d*`,
 		map[bool]string{true: "--host-only-net2", false: "--host-only-adapter2"}[s.System == "darwin"]: aWord,
 	}
 	for _, pair := range strings.Split("\x00"+values[0], "\x00--")[1:] {
