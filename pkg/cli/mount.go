@@ -1,13 +1,8 @@
 package cli
 
 import (
-	"context"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/share"
 )
@@ -34,19 +29,4 @@ func (a *app) mountCommand() *cobra.Command {
 	cmd.Flags().Uint32Var(&request.GID, "gid", 0, a.text("Group ID that owns the files in the node"))
 	a.nodeFlag(cmd, &node, "n")
 	return a.withEvents(cmd)
-}
-
-func detachedMount(ctx context.Context, cluster, node string, mount driver.Mount) error {
-	access := ":rw"
-	if mount.ReadOnly {
-		access = ":ro"
-	}
-	command, err := detached(ctx, "mount", "--profile="+cluster, "--node="+node, "--output=text", mount.Host+":"+mount.Node+access)
-	if err != nil {
-		return err
-	}
-	var complaint strings.Builder
-	command.Stderr = &complaint
-	err = command.Run()
-	return &hostcmd.Error{Program: "devk mount", Stderr: hostcmd.Tail(complaint.String()), Err: err}
 }

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"context"
-	"net"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/lifecycle"
 	"devk/pkg/internal/reason"
@@ -50,11 +50,5 @@ func (a *app) spawnForwarder(ctx context.Context, cluster *lifecycle.Cluster) er
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return kube.Retry(ctx, func() error {
-		connection, err := new(net.Dialer).DialContext(ctx, "tcp", cluster.RegistryAddress().String())
-		if err != nil {
-			return err
-		}
-		return connection.Close()
-	})
+	return kube.Retry(ctx, func() error { return hostnet.Knock(ctx, cluster.RegistryAddress().String()) })
 }

@@ -43,7 +43,7 @@ func (a *app) rootCommand() *cobra.Command {
 		if a.env, err = lifecycle.NewEnv(a.getenv, a.report, a.newLog(*verbose)); err != nil {
 			return err
 		}
-		a.env.DetachedMount = detachedMount
+		a.env.Keeper = detachedKeeper{}
 		a.parsed = true
 		return a.applyPreferences(cmd)
 	}

@@ -10,7 +10,7 @@ import (
 func (a *app) workCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.imageCommand(), a.addonsCommand(), a.serviceCommand(), a.tunnelCommand(), a.cpCommand(), a.mountCommand(),
-		a.configCommand(), a.forwardRegistryCommand(), a.referenceCommand(),
+		a.configCommand(), a.forwardRegistryCommand(), a.relayProxyCommand(), a.referenceCommand(),
 	}
 }
 

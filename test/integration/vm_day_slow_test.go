@@ -64,7 +64,7 @@ func TestMountStringInAVM(t *testing.T) {
 			start("after the process was killed")
 
 			u.devk("stop")
-			u.eventually("no mounts", "sh", "-c", "pgrep -f 'devk [m]ount' || echo no mounts")
+			u.wantNoKeepers()
 			u.run("mv", dir, dir+".away")
 			u.refused([]string{"start"}, 80, "GUEST_MOUNT", dir)
 			u.run("mv", dir+".away", dir)

@@ -4,6 +4,9 @@ package integration
 
 import (
 	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -65,7 +68,7 @@ func (u user) wantNoVM(pools ...string) {
 	wantEqual(u.t, "networks", u.virsh("net-list", "--all", "--name"), "")
 	wantNotIn(u.t, u.virsh("pool-list", "--all", "--name"), "devk-devk-")
 	wantNotIn(u.t, u.run("ps", "-e", "-ww", "-o", "args="), "qemu-system", "/var/lib/libvirt/dnsmasq/")
-	u.eventually("no mounts", "sh", "-c", "pgrep -f 'devk [m]ount' || echo no mounts")
+	u.wantNoKeepers()
 	wantNotIn(u.t, u.run("ip", "link"), "virbr", "vnet")
 	folders := []string{filepath.Join(u.home, "profiles", "devk")}
 	for _, pool := range pools {
@@ -76,4 +79,22 @@ func (u user) wantNoVM(pools ...string) {
 			u.t.Errorf("%s is still there", folder)
 		}
 	}
+}
+
+// wantNoKeepers waits for the end of the processes that a start leaves running.
+func (u user) wantNoKeepers() {
+	u.t.Helper()
+	u.eventually("none", "sh", "-c", "pgrep -f 'devk ([m]ount|[r]elay)' || echo none")
+}
+
+// withLoopbackProxy has HTTP_PROXY name a server that answers every request itself.
+func (u user) withLoopbackProxy() user {
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "the proxy") }))
+	u.t.Cleanup(proxy.Close)
+	return u.with("HTTP_PROXY=" + proxy.URL)
+}
+
+func (u user) wantLoopbackProxy() {
+	u.t.Helper()
+	wantEqual(u.t, "a proxy on the host's loopback", u.devk("ssh", "--", `. /etc/devk/proxy.env; curl --silent --proxy "$HTTP_PROXY" http://devk.invalid`), "the proxy")
 }

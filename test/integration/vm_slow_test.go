@@ -3,9 +3,6 @@
 package integration
 
 import (
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,10 +64,8 @@ func TestKVM2Faults(t *testing.T) {
 
 func TestQEMUCluster(t *testing.T) {
 	u := newVMUser(t, "qemu")
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "the proxy") }))
-	defer proxy.Close()
-	u.with("HTTP_PROXY="+proxy.URL).devk("start", "--ports=18080:30080")
-	wantEqual(t, "a proxy on the host's loopback", u.devk("ssh", "--", `. /etc/devk/proxy.env; curl --silent --proxy "$HTTP_PROXY" http://devk.invalid`), "the proxy")
+	u.withLoopbackProxy().devk("start", "--ports=18080:30080")
+	u.wantLoopbackProxy()
 	u.loadToolbox()
 	u.wantWorkingCluster("first")
 	u.deployWeb()

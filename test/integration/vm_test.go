@@ -11,7 +11,8 @@ import (
 func TestKVM2Cluster(t *testing.T) {
 	u := newVMUser(t, "kvm2")
 	shared := filepath.Dir(writeFile(t, filepath.Join(t.TempDir(), "it's: here", "note"), "shared"))
-	t.Log(u.succeed("devk", "start", "--disk-size=8g", "--extra-disks=1", "--mount-string="+shared+":/my files:ro").stderr)
+	t.Log(u.withLoopbackProxy().succeed("devk", "start", "--disk-size=8g", "--extra-disks=1", "--mount-string="+shared+":/my files:ro").stderr)
+	u.wantLoopbackProxy()
 	wantEqual(t, "the shared folder", u.devk("ssh", "--", "cd /my*files; cat note; ! touch new"), "shared")
 
 	ip := u.wantOneAddress()

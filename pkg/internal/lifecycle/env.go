@@ -3,13 +3,11 @@ package lifecycle
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 
-	"devk/pkg/driver"
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/event"
 	"devk/pkg/internal/kubeconfig"
@@ -26,9 +24,8 @@ type Env struct {
 	Proxy       proxy.Settings
 	Report      event.Reporter
 	Log         *slog.Logger
-	// DetachedMount runs Cluster.Mount in a process that outlives this one, and returns why that ended.
-	// If it is nil, a virtual machine has its mounts only while this process lasts.
-	DetachedMount func(ctx context.Context, cluster, node string, mount driver.Mount) error
+	// Keeper may be nil. What it would run then lasts only as long as this process.
+	Keeper Keeper
 
 	onRecord func(name string, content []byte, blobs []cache.Blob)
 }

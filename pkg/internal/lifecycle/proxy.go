@@ -2,15 +2,21 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
+	"net"
 	"net/netip"
 	"slices"
+	"time"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/proxy"
 )
 
+const relayTimeout = 20 * time.Second
+
 // nodeProxy returns the environment's proxy settings as a node should have them.
-// A proxy on the host's loopback is relayed if the driver can, and left out if not.
+// A proxy on the host's loopback is relayed, or left out where that cannot be done.
 func (c *Cluster) nodeProxy(ctx context.Context, host driver.Host) (proxy.Settings, error) {
 	p := c.Profile
 	relays, err := c.relay(ctx, host, c.Env.Proxy.Loopbacks())
@@ -25,16 +31,63 @@ func (c *Cluster) nodeProxy(ctx context.Context, host driver.Host) (proxy.Settin
 	return c.Env.Proxy.Via(relays).ForNode([]string{".svc", "." + p.Kubernetes.DNSDomain}, ranges...), err
 }
 
-func (c *Cluster) relay(ctx context.Context, host driver.Host, addresses []string) (map[string]string, error) {
-	relayer, can := c.Driver.(driver.Relayer)
-	if !can || len(addresses) == 0 && !c.Profile.Relayed {
+// relay ends all relays but those of the addresses.
+func (c *Cluster) relay(ctx context.Context, host driver.Host, addresses []string) (relays map[string]string, err error) {
+	if c.adopts() || len(addresses)+len(c.Profile.Relayed) == 0 {
 		return nil, nil
 	}
-	c.Profile.Relayed = true
+	relayer, can := c.Driver.(driver.Relayer)
+	// A driver's old relays stay on record until it has ended them. devk's own end once they are off it.
+	if !can {
+		c.Profile.Relayed = nil
+	}
+	c.Profile.Relayed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Profile.Relayed, addresses))))
 	if err := c.save(); err != nil {
 		return nil, err
 	}
-	relays, err := relayer.Relay(ctx, c.Machine(c.Profile.Nodes[0]), host, addresses)
-	c.Profile.Relayed = err != nil || len(addresses) > 0
+	if !can {
+		return c.relayAtGateway(ctx, addresses)
+	}
+	if relays, err = relayer.Relay(ctx, c.Machine(c.Profile.Nodes[0]), host, addresses); err == nil {
+		c.Profile.Relayed = addresses
+	}
 	return relays, err
+}
+
+func (c *Cluster) atGateway(address string) string {
+	_, port, _ := net.SplitHostPort(address)
+	return net.JoinHostPort(c.Profile.Network.Addr().Next().String(), port)
+}
+
+// relayAtGateway is for machines whose gateway is this computer. A proxy that listens there already needs no relay.
+// One that cannot be relayed is left out, and the check of the registry then says what to do.
+func (c *Cluster) relayAtGateway(ctx context.Context, addresses []string) (map[string]string, error) {
+	relays, cluster := map[string]string{}, c.Profile.Name
+	for _, address := range addresses {
+		gateway := c.atGateway(address)
+		if err := keep(ctx, relayTimeout,
+			func(ctx context.Context) error { return hostnet.Knock(ctx, gateway) },
+			func(ctx context.Context) error { return c.Env.keeper().Relay(ctx, cluster, address) },
+		); err != nil {
+			c.Env.Log.Warn("could not relay a proxy", "address", address, "error", err)
+			continue
+		}
+		relays[address] = gateway
+	}
+	return relays, context.Cause(ctx)
+}
+
+// Relay serves a proxy on this computer's loopback at the cluster's gateway, for as long as the profile lists it.
+func (c *Cluster) Relay(ctx context.Context, address string) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.atGateway(address))
+	if err != nil {
+		return fmt.Errorf("listening for the proxy at %s: %w", address, err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go endWhen(ctx, func() bool {
+		now, err := c.Env.Profiles.Load(c.Profile.Name)
+		return err != nil || now.Network != c.Profile.Network || !slices.Contains(now.Relayed, address)
+	}, cancel)
+	return hostnet.Relay(ctx, listener, c.Profile.Network, address)
 }

@@ -39,8 +39,8 @@ type Profile struct {
 	Kubeconfigs []string `json:"Kubeconfigs,omitempty"`
 	// Bootstrapped is set once kubeadm has finished.
 	Bootstrapped bool `json:"Bootstrapped"`
-	// Relayed is set while the driver may be relaying a proxy on the host's loopback.
-	Relayed bool `json:"Relayed,omitempty"`
+	// Relayed has the host:port of each proxy on the host's loopback for which there may be a relay.
+	Relayed []string `json:"Relayed,omitempty"`
 	// Unfinished is a command that has begun. If it was killed, the next start completes it first.
 	Unfinished Intent `json:"Unfinished,omitempty"`
 }

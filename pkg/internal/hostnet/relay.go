@@ -1,0 +1,65 @@
+package hostnet
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"sync"
+)
+
+// Relay passes the TCP connections that come from a subnet on to target, until ctx ends. It closes the listener.
+func Relay(ctx context.Context, listener net.Listener, from netip.Prefix, target string) error {
+	var busy sync.WaitGroup
+	defer busy.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	for {
+		client, err := listener.Accept()
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("relaying to %s: %w", target, err)
+		}
+		busy.Go(func() {
+			defer client.Close()
+			// A neighbour with a route to the listener's address must not get to the loopback.
+			if peer, err := netip.ParseAddrPort(client.RemoteAddr().String()); err == nil && from.Contains(peer.Addr()) {
+				splice(ctx, client, target)
+			}
+		})
+	}
+}
+
+func splice(ctx context.Context, client net.Conn, target string) {
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { _, _ = client.Close(), server.Close() })()
+	var request sync.WaitGroup
+	request.Go(func() { pass(client, server) })
+	pass(server, client)
+	request.Wait()
+}
+
+// pass hands on the end of the data too, and leaves the other direction open.
+func pass(from, to net.Conn) {
+	_, _ = io.Copy(to, from)
+	if tcp, ok := to.(*net.TCPConn); ok {
+		_ = tcp.CloseWrite()
+	}
+}
+
+// Knock fails unless something accepts a connection at the address.
+func Knock(ctx context.Context, address string) error {
+	connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	return connection.Close()
+}
