@@ -16,8 +16,13 @@ import (
 // Retry calls try until it succeeds or ctx ends, at first in quick succession.
 // The error then holds the last fault too.
 func Retry(ctx context.Context, try func() error) error {
+	return RetryEvery(ctx, 25*time.Millisecond, try)
+}
+
+// RetryEvery is Retry with pauses that begin at the given length.
+func RetryEvery(ctx context.Context, pause time.Duration, try func() error) error {
 	var last error
-	policy := backoff.NewExponentialBackOff(backoff.WithInitialInterval(25*time.Millisecond), backoff.WithMultiplier(1.02),
+	policy := backoff.NewExponentialBackOff(backoff.WithInitialInterval(pause), backoff.WithMultiplier(1.02),
 		backoff.WithRandomizationFactor(0), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
 	err := backoff.Retry(func() error {
 		err := try()

@@ -18,9 +18,14 @@ var crashScript string
 const MarkStart = ": >/run/devk/started"
 
 // WatchCrashes returns a component's own error as soon as it is known to crash,
-// or nil when ctx ends. A healthy start is over before it first looks.
+// or nil when ctx ends. Looking costs CPU, so it first gives a healthy start time to end.
 func (c Cluster) WatchCrashes(ctx context.Context) error {
-	timer := time.NewTimer(c.Host.Stretch(7 * time.Second))
+	grace := 7 * time.Second
+	if !c.Node.Core() {
+		// A worker starts only once the API server serves.
+		grace *= 2
+	}
+	timer := time.NewTimer(c.Host.Stretch(grace))
 	defer timer.Stop()
 	for {
 		select {

@@ -5,7 +5,7 @@ await() {
 	shift
 	until "$@" 2>/dev/null; do
 		((SECONDS < 5)) || { echo "$complaint" >&2; exit 1; }
-		sleep 0.03
+		sleep 0.06
 	done
 }
 

@@ -53,7 +53,8 @@ func (c Cluster) Wait(ctx context.Context, conditions []Condition) error {
 func (c Cluster) await(ctx context.Context, condition Condition) error {
 	switch condition {
 	case APIServer:
-		return kube.Retry(ctx, func() error { return c.Client.Check(ctx, "/readyz") })
+		// Each question runs all of its checks, and takes CPU from the set-up that they wait for.
+		return kube.RetryEvery(ctx, 150*time.Millisecond, func() error { return c.Client.Check(ctx, "/readyz") })
 	case Kubelet:
 		return kube.Retry(ctx, func() error { return c.Client.Check(ctx, kube.Nodes+"/"+c.Node.Name+"/proxy/healthz") })
 	case NodeReady:
@@ -74,6 +75,10 @@ func (c Cluster) await(ctx context.Context, condition Condition) error {
 }
 
 func (c Cluster) awaitSystem(ctx context.Context) error {
+	// A watch costs nothing, while the script's tries would slow down a new node for seconds.
+	if err := c.await(ctx, NodeReady); err != nil {
+		return err
+	}
 	script, err := c.resolver(100 * time.Millisecond)
 	if err != nil {
 		return err
