@@ -3,15 +3,17 @@ package translations
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"go/constant"
+	"maps"
 	"os"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
 )
 
-var update = flag.Bool("update", false, "rewrite en.json from the source") //nolint:gochecknoglobals // Test flags are parsed before any test runs.
+var update = flag.Bool("update", false, "rewrite en.json from the source, and drop translations of messages that have gone") //nolint:gochecknoglobals // Test flags are parsed before any test runs.
 
 // TestEnglishCatalogue checks that en.json has exactly the constants of type msg.Template in the program.
 func TestEnglishCatalogue(t *testing.T) {
@@ -29,19 +31,25 @@ func TestEnglishCatalogue(t *testing.T) {
 	}
 	delete(templates, "")
 
-	var want bytes.Buffer
-	encoder := json.NewEncoder(&want)
+	if *update {
+		write(t, "en", templates)
+		for _, language := range languages() {
+			catalogue := read(t, language)
+			maps.DeleteFunc(catalogue, func(message, _ string) bool { return templates[message] == "" && message != provenance })
+			write(t, language, catalogue)
+		}
+	} else if !maps.Equal(read(t, "en"), templates) {
+		t.Errorf("en.json does not list the program's %d messages. Run: make catalogue", len(templates))
+	}
+}
+
+func write(t *testing.T, language string, catalogue map[string]string) {
+	t.Helper()
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(templates); err != nil {
+	if err := errors.Join(encoder.Encode(catalogue), os.WriteFile(language+".json", text.Bytes(), 0o644)); err != nil {
 		t.Fatal(err)
-	}
-	if *update {
-		if err := os.WriteFile("en.json", want.Bytes(), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got, err := os.ReadFile("en.json"); err != nil || !bytes.Equal(got, want.Bytes()) {
-		t.Errorf("en.json does not list the program's %d messages (%v). Run: make catalogue", len(templates), err)
 	}
 }

@@ -11,6 +11,8 @@ import (
 // provenance is the key that says who made a catalogue. No message has it.
 const provenance = "@provenance"
 
+func languages() []string { return []string{"de", "es", "fr", "ja", "zh"} }
+
 func read(t *testing.T, language string) (catalogue map[string]string) {
 	t.Helper()
 	data, err := Files.ReadFile(language + ".json")
@@ -28,23 +30,22 @@ func fixedParts(pattern *regexp.Regexp, text string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(pattern.FindAllString(text, -1))))
 }
 
-func TestEveryLanguageIsComplete(t *testing.T) {
+// A message with no translation shows in English.
+func TestTranslationsFitTheirMessages(t *testing.T) {
 	english, pattern := read(t, "en"), regexp.MustCompile(`\{\w+\}|--[a-z][a-z-]*`)
-	for _, language := range []string{"de", "es", "fr", "ja", "zh"} {
+	for _, language := range languages() {
 		catalogue := read(t, language)
 		if !strings.HasPrefix(catalogue[provenance], "Machine-translated") {
 			t.Errorf("%s is not marked as machine-translated", language)
 		}
 		for message := range english {
-			if translated := catalogue[message]; translated == "" {
-				t.Errorf("%s lacks %q", language, message)
-			} else if !slices.Equal(fixedParts(pattern, translated), fixedParts(pattern, message)) {
+			if translated := catalogue[message]; translated != "" && !slices.Equal(fixedParts(pattern, translated), fixedParts(pattern, message)) {
 				t.Errorf("%s: %q has other placeholders or flags than %q", language, translated, message)
 			}
 		}
 		for message := range catalogue {
 			if english[message] == "" && message != provenance {
-				t.Errorf("%s has %q, which devk does not say", language, message)
+				t.Errorf("%s has %q, which devk does not say. Run: make catalogue", language, message)
 			}
 		}
 	}
