@@ -31,12 +31,16 @@ type Module struct {
 	// Without lists plug-ins to leave out of a module whose one program is its main.go,
 	// as packages relative to Path. What only they need is never downloaded.
 	Without []string
+	// Main is the source of a main.go to build in place of the module's own.
+	Main string
+	// Fork is the path of a module to take the code from, at Version.
+	Fork string
 }
 
 // Build returns the module's programs by name, compiling them only once.
 func Build(ctx context.Context, store *cache.Cache, module Module, arch string) (cache.Set, error) {
-	release := module.Path + "@" + module.Version
-	return store.Memo(ctx, fmt.Sprint(release, " ", arch, module.Programs, module.Tags, module.Variables), func() (cache.Set, error) {
+	release := cmp.Or(module.Fork, module.Path) + "@" + module.Version
+	return store.Memo(ctx, fmt.Sprint(release, " ", arch, module.Programs, module.Tags, module.Variables)+module.Main, func() (cache.Set, error) {
 		programs := cache.Set{}
 		err := store.Report.Step("compile", msg.New("Compiling {module}", "module", release), func() error {
 			return store.InScratch(func(dir string) error { return module.compile(ctx, store, dir, arch, programs) })
@@ -66,7 +70,13 @@ func (m Module) compile(ctx context.Context, store *cache.Cache, dir, arch strin
 		return err
 	}
 	root := m.Path
-	if len(m.Without) > 0 {
+	if m.Main != "" {
+		root = "wrapper"
+		edit := goTool("mod", "edit", "-require="+m.Path+"@"+m.Version, "-replace="+m.Path+"="+cmp.Or(m.Fork, m.Path)+"@"+m.Version)
+		if err := cmp.Or(edit, os.WriteFile(filepath.Join(dir, "main.go"), []byte(m.Main), 0o600)); err != nil {
+			return err
+		}
+	} else if len(m.Without) > 0 {
 		root = "wrapper"
 		if err := cmp.Or(m.copyMain(ctx, store, dir), goTool("mod", "edit", "-require="+m.Path+"@"+m.Version)); err != nil {
 			return err
