@@ -27,6 +27,6 @@ func (a *app) deleteCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&all, "all", false, a.text("Act on every profile"))
 	cmd.Flags().BoolVar(&purge, "purge", false, a.text("Also remove node images, and devk's files and cache under DEVK_HOME"))
-	cmd.Flags().BoolVar(&force, "force", false, a.text("Give up hosts that cannot be reached"))
+	cmd.Flags().BoolVar(&force, "force", false, a.text("Give up hosts and engines that cannot be reached"))
 	return a.withEvents(cmd)
 }

@@ -93,6 +93,9 @@ func (a *app) printProfiles(summaries []lifecycle.Summary) error {
 			if p.BinaryMirror != "" {
 				p.BinaryMirror = cache.Redact(p.BinaryMirror)
 			}
+			if p.Location != nil {
+				*p.Location = lifecycle.Redacted(*p.Location)
+			}
 			row[1], row[2], row[4], row[6] = p.Driver, "containerd", p.Kubernetes.Version, strconv.Itoa(len(p.Nodes))
 			if ip := p.Nodes[0].IP; ip.IsValid() {
 				row[3] = ip.String()

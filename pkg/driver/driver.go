@@ -72,6 +72,8 @@ type Traits struct {
 
 // Host is the computer that machines will run on.
 type Host struct {
+	// ID identifies the provider of a Locator.
+	ID string
 	// Arch is amd64 or arm64.
 	Arch      string
 	CPUs      int

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,7 +18,9 @@ import (
 type Command struct {
 	Args []string
 	// Env is added to devk's own environment.
-	Env   []string
+	Env []string
+	// Unset names variables of devk's own that the program does not get.
+	Unset []string
 	Dir   string
 	Stdin io.Reader
 }
@@ -38,11 +41,19 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// Environ is the whole environment that the program gets.
+func (c Command) Environ() []string {
+	return append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(c.Unset, name)
+	}), c.Env...)
+}
+
 // Output runs the command and returns its standard output, trimmed.
 func (c Command) Output(ctx context.Context, log *slog.Logger) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
-	cmd.Env, cmd.Dir = append(os.Environ(), c.Env...), c.Dir
+	cmd.Env, cmd.Dir = c.Environ(), c.Dir
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, &stdout, &stderr
 	// Ask first, so that the program can undo its mounts and temporary files.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"sync"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers"
@@ -22,6 +23,12 @@ type Cluster struct {
 	Driver  driver.Driver
 	// baked is set once Kit has returned a kit with the storage addon's images.
 	baked bool
+
+	// locator is nil for a driver that has only one place for machines.
+	locator  driver.Locator
+	locating sync.Once
+	// lost is why learnLocation could not find the nodes.
+	lost error
 }
 
 // Open loads a cluster's profile. It reaches for nothing else.
@@ -37,7 +44,9 @@ func (e Env) Open(name string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Env: e, Profile: saved, Driver: entry.Open(e.Cache(""), saved.DriverOptions)}, nil
+	cluster := &Cluster{Env: e, Profile: saved}
+	cluster.openDriver(entry, e.Cache(""))
+	return cluster, nil
 }
 
 // Locked runs work on a cluster that no other command is changing.
@@ -54,6 +63,15 @@ func (e Env) Locked(ctx context.Context, name string, work func(*Cluster) error)
 	cluster, err := e.Open(name)
 	if err != nil {
 		return err
+	}
+	before := cluster.Profile.Location
+	if err := cluster.locate(ctx); err != nil {
+		return err
+	}
+	if cluster.Profile.Location != before {
+		if err := cluster.save(); err != nil {
+			return err
+		}
 	}
 	return work(cluster)
 }
@@ -110,6 +128,9 @@ func (c *Cluster) Running(ctx context.Context, nodeName string) (driver.Machine,
 	machine := c.Machine(node)
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
+	if err := c.learnLocation(ctx); err != nil {
+		return machine, driver.Status{}, err
+	}
 	status, err := c.Driver.Inspect(ctx, machine)
 	if err != nil || status.State == driver.Running {
 		return machine, status, err

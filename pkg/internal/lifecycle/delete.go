@@ -23,8 +23,8 @@ import (
 const sweepTimeout = 30 * time.Second
 
 // Delete removes all that devk made for a profile, and the profile last. With a
-// profile that is gone or damaged, it asks every driver. With force, a host that
-// cannot be reached is given up.
+// profile that is gone or damaged, it asks every driver. With force, a host or an
+// engine that cannot be reached is given up.
 func (e Env) Delete(ctx context.Context, name string, force bool) error {
 	if err := profile.CheckName(name); err != nil {
 		return err
@@ -47,11 +47,10 @@ func (e Env) Delete(ctx context.Context, name string, force bool) error {
 		entry, kubeconfigs := kubeconfig.Entry{Name: name, Owner: e.Profiles.Owner()}, e.Kubeconfigs
 		if cluster != nil {
 			entry, kubeconfigs = cluster.contextEntry(), slices.Concat(kubeconfigs, cluster.Profile.Kubeconfigs)
-			err = cluster.removeMachines(ctx, force)
-			if reason.ProviderMissing.Is(err) {
-				e.Report.Warn(reason.Of(err).WithFix("If you install it again, run devk delete again too."))
-				err = nil
+			if err = cluster.locate(ctx); err == nil {
+				err = cluster.removeMachines(ctx, force)
 			}
+			err = e.giveUp(err, force)
 		} else {
 			err = e.onEveryDriver(ctx, func(ctx context.Context, d driver.Driver) error {
 				return d.RemoveCluster(ctx, driver.Cluster{Name: name, Owner: entry.Owner, Dir: e.Profiles.Dir(name)})
@@ -67,6 +66,20 @@ func (e Env) Delete(ctx context.Context, name string, force bool) error {
 		}
 		return e.Profiles.Remove(name)
 	})
+}
+
+// giveUp lets a delete go on without the provider only with force: the cluster may still run there, and the profile has its keys.
+func (e Env) giveUp(err error, force bool) error {
+	unreached := reason.ProviderMissing.Is(err) || reason.ProviderStopped.Is(err) || reason.ProviderPermission.Is(err) || reason.Elsewhere.Is(err)
+	switch {
+	case unreached && force:
+		e.Report.Warn(reason.Of(err).WithFix("What the cluster has there stays. If you reach it again, run devk delete again too."))
+		return nil
+	case reason.ProviderMissing.Is(err):
+		return reason.Of(err).WithFix("Put it on your PATH and run the command again. If it is gone for good, add --force.")
+	default:
+		return err
+	}
 }
 
 func (c *Cluster) removeMachines(ctx context.Context, force bool) error {

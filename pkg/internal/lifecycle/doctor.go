@@ -107,7 +107,11 @@ func (e Env) examineDrivers(ctx context.Context, x *examination) {
 }
 
 func (c *Cluster) examine(ctx context.Context, x *examination) {
-	host, err := c.Driver.Probe(ctx)
+	var host driver.Host
+	err := c.locate(ctx)
+	if err == nil {
+		host, err = c.Driver.Probe(ctx)
+	}
 	if !x.note("driver", driverTitle(c.Profile.Driver), err) {
 		return
 	}

@@ -35,6 +35,9 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 	if err != nil {
 		return nil, err
 	}
+	if err := s.recordLocation(ctx); err != nil {
+		return nil, err
+	}
 	if request.interlude != nil {
 		if err := s.requireRunning(ctx); err != nil {
 			return nil, err

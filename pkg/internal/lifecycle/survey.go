@@ -18,13 +18,17 @@ import (
 
 // chooseDriver opens the profile's driver or, if it names none, the best that is healthy.
 func (s *start) chooseDriver(ctx context.Context) (drivers.Entry, error) {
-	open := func(entry drivers.Entry) { s.Driver = entry.Open(s.Env.Cache(s.trusted), s.Profile.DriverOptions) }
+	open := func(entry drivers.Entry) { s.openDriver(entry, s.Env.Cache(s.trusted)) }
 	if s.Profile.Driver != "" {
 		entry, err := drivers.Find(s.Profile.Driver)
 		if err != nil {
 			return entry, err
 		}
-		open(entry)
+		if open(entry); !s.pristine {
+			if err := s.locate(ctx); err != nil {
+				return entry, err
+			}
+		}
 		return entry, s.survey(ctx)
 	}
 	var passedOver []error

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"devk/pkg/driver"
 	"devk/pkg/internal/kit"
 	"devk/pkg/internal/reason"
 )
@@ -23,7 +24,9 @@ type Profile struct {
 	Owner string `json:"Owner"`
 	Spec
 
-	Arch string `json:"Arch"`
+	// Location is where a driver.Locator has the nodes. A profile without one learns it from where they are found.
+	Location *driver.Location `json:"Location,omitempty"`
+	Arch     string           `json:"Arch"`
 	// Kit is the source that the nodes were made from.
 	Kit     kit.Source   `json:"Kit"`
 	Network netip.Prefix `json:"Network,omitzero"`

@@ -76,7 +76,7 @@ func (id ID) Info() Info {
 
 // All lists every reason.
 func All() []Info {
-	return slices.Concat(general(), virtualMachines(), members(), hosts(), workloads())
+	return slices.Concat(general(), virtualMachines(), members(), hosts(), workloads(), data())
 }
 
 func general() []Info {

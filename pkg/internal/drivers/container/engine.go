@@ -1,5 +1,5 @@
 // Package container runs nodes as Docker or Podman containers. It speaks through
-// the engine's own CLI, so DOCKER_HOST, contexts and connections apply as usual.
+// the engine's own CLI, so DOCKER_HOST, contexts and connections choose a new cluster's engine.
 package container
 
 import (
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/cache"
@@ -28,6 +29,8 @@ type Engine struct {
 	volumeOptions string
 	mtuOption     string
 	hasContexts   bool
+	// selectors are the variables that decide which engine the CLI speaks to.
+	selectors []string
 	// hostName leads to the host's loopback from an engine that runs in a desktop VM.
 	hostName  string
 	startFix  msg.Template
@@ -40,6 +43,7 @@ func Docker() Engine {
 		Program:     "docker",
 		mtuOption:   "com.docker.network.driver.mtu",
 		hasContexts: true,
+		selectors:   []string{dockerHost, dockerContext, "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"},
 		hostName:    "host.docker.internal",
 		startFix:    "Start Docker Desktop, or run: sudo systemctl start docker. If it is running, check DOCKER_HOST and: docker context show",
 		accessFix:   "Run: sudo usermod -aG docker $USER, then log in again.",
@@ -55,6 +59,7 @@ func Podman() Engine {
 		removeFlags:   []string{"--time=0"},
 		volumeOptions: ":suid,exec,dev",
 		mtuOption:     "mtu",
+		selectors:     []string{podmanHost, podmanConnection, "CONTAINER_SSHKEY", "CONTAINERS_STORAGE_CONF"},
 		hostName:      "host.containers.internal",
 		startFix:      "Run: podman machine start. On Linux, put right what this reports: podman info",
 		accessFix:     "Put right what this reports: podman info",
@@ -65,6 +70,10 @@ func Podman() Engine {
 type Driver struct {
 	engine Engine
 	store  *cache.Cache
+	// location is nil for a driver that follows the environment.
+	location *driver.Location
+	// active saves asking for Docker's context twice during one start.
+	active atomic.Pointer[contextEntry]
 
 	mu sync.Mutex
 	// images saves asking the engine twice during one start.
@@ -82,7 +91,21 @@ func (d *Driver) Traits() driver.Traits {
 }
 
 func (d *Driver) command(args ...string) hostcmd.Command {
-	return hostcmd.Command{Args: slices.Concat([]string{d.engine.Program}, args)}
+	command := hostcmd.Command{Args: slices.Concat([]string{d.engine.Program}, args)}
+	if d.location != nil {
+		command.Unset = d.engine.selectors
+		for name, value := range d.location.Variables {
+			command.Env = append(command.Env, name+"="+value)
+		}
+	}
+	return command
+}
+
+// process is for a call whose input and output are the caller's.
+func (d *Driver) process(ctx context.Context, args ...string) *exec.Cmd {
+	process := exec.CommandContext(ctx, d.engine.Program, args...)
+	process.Env = d.command().Environ()
+	return process
 }
 
 func (d *Driver) output(ctx context.Context, args ...string) (string, error) {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"os/exec"
 	"slices"
 	"strconv"
 	"time"
@@ -227,7 +226,7 @@ func (d *Driver) Remove(ctx context.Context, machine driver.Machine) error {
 
 // Console implements driver.Driver.
 func (d *Driver) Console(ctx context.Context, machine driver.Machine, out io.Writer) error {
-	logs := exec.CommandContext(ctx, d.engine.Program, "logs", "--tail=200", machine.Name)
+	logs := d.process(ctx, "logs", "--tail=200", machine.Name)
 	logs.Stdout, logs.Stderr = out, out
 	if err := logs.Run(); err != nil {
 		return fmt.Errorf("reading the console of %s: %w", machine.Name, err)

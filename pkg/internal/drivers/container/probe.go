@@ -24,13 +24,15 @@ const probeTimeout = 15 * time.Second
 
 // info is the output of `docker info`, or under Host that of `podman info`.
 type info struct {
-	ServerErrors    []string
-	OSType          string
-	OperatingSystem string
-	Architecture    string
-	NCPU            int
-	MemTotal        int64
-	SecurityOptions []string
+	ID, DockerRootDir string
+	Store             struct{ GraphRoot string }
+	ServerErrors      []string
+	OSType            string
+	OperatingSystem   string
+	Architecture      string
+	NCPU              int
+	MemTotal          int64
+	SecurityOptions   []string
 
 	Host *struct {
 		Arch            string
@@ -45,11 +47,11 @@ type info struct {
 func (d *Driver) Probe(ctx context.Context) (driver.Host, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	var endpoint string
+	var active contextEntry
 	var lookup errgroup.Group
 	if d.engine.hasContexts {
 		lookup.Go(func() (err error) {
-			endpoint, err = d.output(ctx, "context", "inspect", "--format={{.Endpoints.docker.Host}}")
+			active, err = d.activeContext(ctx)
 			return err
 		})
 	}
@@ -59,7 +61,7 @@ func (d *Driver) Probe(ctx context.Context) (driver.Host, error) {
 	} else if err != nil {
 		return driver.Host{}, err
 	}
-	return d.describeHost(output, endpoint)
+	return d.describeHost(output, active.host)
 }
 
 func (d *Driver) describeHost(output, endpoint string) (driver.Host, error) {
@@ -84,6 +86,8 @@ func (d *Driver) describeHost(output, endpoint string) (driver.Host, error) {
 		host = driver.Host{Arch: podman.Arch, CPUs: podman.CPUs, MemoryMiB: int(podman.MemTotal >> 20), UserNamespace: podman.Security.Rootless}
 		inVM = inVM || podman.ServiceIsRemote
 	}
+	// Older Docker daemons on one computer share an ID, and Podman has none.
+	host.ID = facts.ID + facts.DockerRootDir + facts.Store.GraphRoot
 	host.Routable = !inVM && !host.UserNamespace && host.Remote == ""
 	switch host.Arch {
 	case "x86_64", "amd64":

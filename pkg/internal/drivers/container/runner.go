@@ -27,7 +27,7 @@ func (r runner) Run(ctx context.Context, command driver.Command) error {
 	if command.TTY {
 		args = append(args, "--tty")
 	}
-	process := exec.CommandContext(ctx, r.driver.engine.Program, append(append(args, r.container), command.Args...)...)
+	process := r.driver.process(ctx, append(append(args, r.container), command.Args...)...)
 	process.Stdin, process.Stdout, process.Stderr = command.Stdin, command.Stdout, command.Stderr
 	process.WaitDelay = time.Second
 	err := process.Run()
