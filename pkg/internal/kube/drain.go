@@ -50,6 +50,19 @@ func (c *Client) Drain(ctx context.Context, node string) error {
 	})
 }
 
+// Cordoned reports whether a node is closed to new pods.
+func (c *Client) Cordoned(ctx context.Context, name string) (bool, error) {
+	node, err := Get[corev1.Node](ctx, c, Nodes+"/"+name)
+	return node.Spec.Unschedulable, ignoreNotFound(err)
+}
+
+// Uncordon opens a node to new pods.
+func (c *Client) Uncordon(ctx context.Context, node string) error {
+	return Retry(ctx, func() error {
+		return ignoreNotFound(c.Patch(ctx, Nodes+"/"+node, types.MergePatchType, []byte(`{"spec":{"unschedulable":null}}`)))
+	})
+}
+
 // DeleteNode removes a Node and the pods that are left on it, which no kubelet will see to.
 func (c *Client) DeleteNode(ctx context.Context, node string) error {
 	return Retry(ctx, func() error {

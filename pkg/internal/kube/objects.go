@@ -33,39 +33,42 @@ type Locator struct {
 func (c *Client) Locator() Locator { return Locator{c, map[string][]metav1.APIResource{}} }
 
 // Path is where the object lives. It gives the definition of a new kind a moment to take effect.
-func (l Locator) Path(ctx context.Context, object Object) (found string, err error) {
+func (l Locator) Path(ctx context.Context, object Object) (string, error) {
+	patience := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(10*time.Second))
+	return backoff.RetryWithData(func() (string, error) {
+		found, err := l.Find(ctx, object)
+		if err == nil && found == "" {
+			err = fmt.Errorf("the cluster has no kind %s in %s", object.Kind, object.APIVersion)
+		}
+		return found, err
+	}, backoff.WithContext(patience, ctx))
+}
+
+// Find is Path with no waiting. It is empty for a kind that the cluster does not have.
+func (l Locator) Find(ctx context.Context, object Object) (string, error) {
 	group := "/apis/" + object.APIVersion
 	if object.APIVersion == "v1" {
 		group = "/api/v1"
 	}
-	patience := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(10*time.Second))
-	known := func() bool {
-		for _, resource := range l.groups[group] {
-			if resource.Kind != object.Kind || strings.Contains(resource.Name, "/") {
-				continue
-			}
-			scope := group
-			if resource.Namespaced {
-				scope += "/namespaces/" + url.PathEscape(cmp.Or(object.Namespace, "default"))
-			}
-			found = scope + "/" + resource.Name + "/" + url.PathEscape(object.Name)
-		}
-		return found != ""
-	}
-	if known() {
+	if found := l.known(group, object); found != "" {
 		return found, nil
 	}
-	err = backoff.Retry(func() error {
-		list, err := Get[metav1.APIResourceList](ctx, l.client, group)
-		if l.groups[group] = list.APIResources; known() {
-			return nil
+	list, err := Get[metav1.APIResourceList](ctx, l.client, group)
+	l.groups[group] = list.APIResources
+	return l.known(group, object), ignoreNotFound(err)
+}
+
+func (l Locator) known(group string, object Object) string {
+	for _, resource := range l.groups[group] {
+		if resource.Kind != object.Kind || strings.Contains(resource.Name, "/") {
+			continue
 		}
-		if err == nil || apierrors.IsNotFound(err) {
-			err = fmt.Errorf("the cluster has no kind %s in %s", object.Kind, object.APIVersion)
+		if resource.Namespaced {
+			group += "/namespaces/" + url.PathEscape(cmp.Or(object.Namespace, "default"))
 		}
-		return err
-	}, backoff.WithContext(patience, ctx))
-	return found, err
+		return group + "/" + resource.Name + "/" + url.PathEscape(object.Name)
+	}
+	return ""
 }
 
 // Apply creates or updates the object at a path, on the server's side. It waits for a server that is overloaded.
