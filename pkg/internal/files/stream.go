@@ -6,7 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 )
+
+const partialPrefix = ".devk-"
+
+// IsPartial reports whether a file's name is that of one which Stream had not finished.
+func IsPartial(name string) bool { return strings.HasPrefix(name, partialPrefix) }
 
 // Stream is Write for content too large for memory. If write fails, the old file stays.
 // A path that is a device or a pipe is written as it is.
@@ -17,7 +23,7 @@ func Stream(path string, write func(io.Writer) error) error {
 	if special {
 		file, err = os.OpenFile(path, os.O_WRONLY, 0)
 	} else {
-		file, err = os.CreateTemp(filepath.Dir(path), ".devk-*")
+		file, err = os.CreateTemp(filepath.Dir(path), partialPrefix)
 	}
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)

@@ -2,6 +2,8 @@ package provision
 
 import (
 	"context"
+	"encoding/base64"
+	"fmt"
 	"strings"
 
 	"devk/pkg/driver"
@@ -20,9 +22,13 @@ func Proxy(settings proxy.Settings) Change {
 	for _, variable := range settings.InForce() {
 		lines.WriteString(EnvironmentLine(variable.Name, variable.Value))
 	}
+	return proxyChange(lines.String())
+}
+
+func proxyChange(environment string) Change {
 	return Change{
 		Name:   "proxy",
-		Files:  []File{{Path: "/etc/devk/proxy.env", Data: lines.String(), Secret: true}},
+		Files:  []File{{Path: "/etc/devk/proxy.env", Data: environment, Secret: true}},
 		Script: `if [ -s /etc/devk/proxy.env ] || [ -n "$updating" ]; then systemctl restart containerd; fi`,
 	}
 }
@@ -57,4 +63,28 @@ func CurrentProxy(ctx context.Context, runner driver.Runner) (proxy.Settings, er
 		value, _, _ := strings.Cut(rest, "\n")
 		return value
 	}), err
+}
+
+// CurrentPulling returns the changes by which Proxy, Trust and RegistryLogins gave a node what it
+// has, so that another can have the same. It returns none for a node that has not had them.
+func CurrentPulling(ctx context.Context, runner driver.Runner) ([]Change, error) {
+	makers := []func(string) Change{proxyChange, Trust, loginsChange}
+	var script strings.Builder
+	for _, change := range makers {
+		script.WriteString(shell.Vars("file", change("").Files[0].Path) + `if [ -e "$file" ]; then echo "file:$(base64 -w 0 "$file")"; fi` + "\n")
+	}
+	output, err := shell.Output(ctx, runner, script.String())
+	contents := strings.Split(output, "file:")[1:]
+	if err != nil || len(contents) != len(makers) {
+		return nil, err
+	}
+	var changes []Change
+	for i, change := range makers {
+		content, err := base64.StdEncoding.DecodeString(contents[i])
+		if err != nil {
+			return nil, fmt.Errorf("reading a node's settings: %w", err)
+		}
+		changes = append(changes, change(string(content)))
+	}
+	return changes, nil
 }

@@ -29,12 +29,16 @@ func RegistryLogins(ctx context.Context, registries []string) (Change, error) {
 	if err != nil {
 		return Change{}, fmt.Errorf("encoding registry logins: %w", err)
 	}
+	return loginsChange(string(data)), nil
+}
+
+func loginsChange(config string) Change {
 	return Change{
 		Name:  "registry-logins",
-		Files: []File{{Path: "/var/lib/kubelet/config.json", Data: string(data), Secret: true}},
+		Files: []File{{Path: "/var/lib/kubelet/config.json", Data: config, Secret: true}},
 		// The kubelet would go on with what it has read for five minutes.
 		Script: `[ -z "$updating" ] || systemctl try-restart kubelet`,
-	}, nil
+	}
 }
 
 func lookUpLogin(ctx context.Context, host string) (authn.AuthConfig, error) {

@@ -46,6 +46,18 @@ func (s Settings) InForce() []Variable {
 	return slices.DeleteFunc([]Variable{s.HTTP, s.HTTPS, s.NoProxy}, func(v Variable) bool { return v.Value == "" })
 }
 
+// Redacted has the variables by their upper-case names, with passwords hidden. With no proxy, it has none.
+func (s Settings) Redacted() map[string]string {
+	if !s.Active() {
+		return nil
+	}
+	variables := map[string]string{}
+	for _, variable := range s.InForce() {
+		variables[strings.ToUpper(variable.Name)] = variable.Redacted()
+	}
+	return variables
+}
+
 // Exempts reports whether NO_PROXY covers a host name or address.
 func (s Settings) Exempts(host string) bool {
 	config := httpproxy.Config{HTTPSProxy: "http://proxy.invalid", NoProxy: s.NoProxy.Value}
