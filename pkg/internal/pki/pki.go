@@ -17,11 +17,13 @@ import (
 	"io/fs"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"devk/pkg/internal/files"
+	"devk/pkg/internal/reason"
 )
 
 const (
@@ -62,32 +64,63 @@ type NodeKeys struct {
 
 func path(profileDir string) string { return filepath.Join(profileDir, "keys.json") }
 
-// Load reads a profile's keys.
-func Load(profileDir string) (Bundle, error) {
-	bundle, err := files.ReadJSON[Bundle](path(profileDir))
-	if err != nil {
-		return bundle, fmt.Errorf("reading the cluster's keys: %w", err)
-	}
-	return bundle, nil
+// authorities are the keys that the cluster cannot do without, by the names of their certificates.
+func (b *Bundle) authorities() map[string]*Pair {
+	return map[string]*Pair{"devk-ca": &b.CA, "etcd-ca": &b.EtcdCA, "front-proxy-ca": &b.FrontProxyCA, "service-accounts": &b.ServiceAccounts}
 }
 
-// Ensure returns a profile's keys, after replacing any that is missing, damaged,
-// near its end, or for another address. nodes has each node's addresses by its name.
+func (b *Bundle) checkAuthorities() error {
+	for name, pair := range b.authorities() {
+		if _, err := pair.privateKey(); err != nil {
+			return fmt.Errorf("the key of %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// Load reads a profile's keys. If they are missing or damaged, it fails with reason.KeysDamaged.
+func Load(profileDir string) (Bundle, error) {
+	bundle, err := files.ReadJSON[Bundle](path(profileDir))
+	if errors.Is(err, fs.ErrPermission) {
+		return bundle, fmt.Errorf("reading the cluster's keys: %w", err)
+	} else if err == nil {
+		err = bundle.checkAuthorities()
+	}
+	return bundle, reason.KeysDamaged.Wrap(err, "The keys in {path} cannot be read", "path", path(profileDir))
+}
+
+// Replace saves authorities in place of keys that Load refuses, or with nil makes room for new ones.
+// A damaged file is kept beside them.
+func Replace(profileDir string, recovered *Bundle) error {
+	if recovered != nil {
+		if err := recovered.checkAuthorities(); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(path(profileDir), path(profileDir)+".damaged"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("setting the damaged keys aside: %w", err)
+	}
+	if recovered == nil {
+		return nil
+	}
+	return files.WriteJSON(path(profileDir), recovered, 0o600)
+}
+
+// Ensure returns a profile's keys, after replacing any certificate that is missing, damaged, near
+// its end, or for another address. An authority keeps its key for good, so that what it has
+// signed stays valid. nodes has each node's addresses by its name.
 func Ensure(profileDir string, nodes map[string][]netip.Addr, now time.Time) (Bundle, error) {
 	bundle, err := Load(profileDir)
-	if errors.Is(err, fs.ErrPermission) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Bundle{}, err
-	}
-	if !bundle.CA.fits(x509.Certificate{}, now) {
-		bundle.Admin, bundle.Nodes = Pair{}, nil
 	}
 	err = nil
 	renew := func(pair, signer *Pair, template x509.Certificate) {
 		if err == nil && !pair.fits(template, now) {
-			*pair, err = issue(template, signer, now)
+			*pair, err = pair.reissue(template, signer, now)
 		}
 	}
-	for name, pair := range map[string]*Pair{"devk-ca": &bundle.CA, "etcd-ca": &bundle.EtcdCA, "front-proxy-ca": &bundle.FrontProxyCA, "service-accounts": &bundle.ServiceAccounts} {
+	for name, pair := range bundle.authorities() {
 		renew(pair, nil, x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, KeyUsage: x509.KeyUsageCertSign})
 	}
 	renew(&bundle.Admin, &bundle.CA, client("devk-user", "system:masters"))
@@ -135,15 +168,25 @@ func (p Pair) fits(template x509.Certificate, now time.Time) bool {
 		slices.EqualFunc(pair.Leaf.IPAddresses, template.IPAddresses, net.IP.Equal)
 }
 
-// issue makes a key and its certificate, which signs itself if there is no signer.
-func issue(template x509.Certificate, signer *Pair, now time.Time) (Pair, error) {
+func (p Pair) privateKey() (*ecdsa.PrivateKey, error) {
+	block, _ := pem.Decode([]byte(p.Key))
+	if block == nil {
+		return nil, errors.New("it is not PEM")
+	}
+	return x509.ParseECPrivateKey(block.Bytes)
+}
+
+// reissue makes a certificate, which signs itself if there is no signer. Any but an authority gets a new key too.
+func (p Pair) reissue(template x509.Certificate, signer *Pair, now time.Time) (Pair, error) {
 	lifetime := leafLifetime
 	if template.IsCA {
 		lifetime = caLifetime
 	}
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return Pair{}, fmt.Errorf("making a key: %w", err)
+	key, err := p.privateKey()
+	if err != nil || !template.IsCA {
+		if key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+			return Pair{}, fmt.Errorf("making a key: %w", err)
+		}
 	}
 	template.NotBefore, template.NotAfter = now.Add(-backdate), now.Add(lifetime)
 	template.KeyUsage |= x509.KeyUsageDigitalSignature

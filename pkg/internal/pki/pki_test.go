@@ -21,6 +21,7 @@ func TestEnsure(t *testing.T) {
 		"a year on":           {360 * day, ip, false, true},
 		"another address":     {0, ip.Next(), false, true},
 		"the clock went back": {-7 * day, ip, true, true},
+		"ten years on":        {3640 * day, ip, true, true},
 	} {
 		dir := t.TempDir()
 		first, err := Ensure(dir, map[string][]netip.Addr{"devk": {ip}}, now)
@@ -28,7 +29,7 @@ func TestEnsure(t *testing.T) {
 			t.Fatal(err)
 		}
 		second, err := Ensure(dir, map[string][]netip.Addr{"devk": {c.ip}}, now.Add(c.later))
-		if err != nil || (second.CA != first.CA) != c.newCA || (second.Nodes["devk"] != first.Nodes["devk"]) != c.newKubelet {
+		if err != nil || (second.CA != first.CA) != c.newCA || second.CA.Key != first.CA.Key || second.ServiceAccounts.Key != first.ServiceAccounts.Key || (second.Nodes["devk"] != first.Nodes["devk"]) != c.newKubelet {
 			t.Errorf("%s: wrong keys were replaced: %v", name, err)
 		}
 		roots := x509.NewCertPool()

@@ -5,6 +5,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -42,8 +45,10 @@ func ReadCertificates(path string) (string, error) {
 
 // ReadFolder returns the certificates of a folder's .pem, .crt and .cer files.
 func ReadFolder(dir string) (string, error) {
-	// A home without the folder is the usual case.
-	entries, _ := os.ReadDir(dir)
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("listing certificates to trust: %w", err)
+	}
 	var all strings.Builder
 	for _, entry := range entries {
 		if !slices.Contains([]string{".pem", ".crt", ".cer"}, strings.ToLower(filepath.Ext(entry.Name()))) {
