@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +21,7 @@ func (a *app) addonsCommand() *cobra.Command {
 }
 
 func (a *app) addonSwitch(use string, short msg.Template, enable bool) *cobra.Command {
-	var timeout time.Duration
+	request := lifecycle.AddonRequest{Enable: enable}
 	cmd := a.command(use, short, func(cmd *cobra.Command, args []string) (err error) {
 		chosen := make([]addons.Addon, len(args))
 		for i, name := range args {
@@ -31,29 +30,30 @@ func (a *app) addonSwitch(use string, short msg.Template, enable bool) *cobra.Co
 			}
 		}
 		for _, addon := range chosen {
-			if err := a.setAddon(cmd.Context(), addon, enable, timeout); err != nil {
+			if err := a.setAddon(cmd.Context(), addon, request); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.MinimumNArgs(1), cobra.FixedCompletions(addons.Names(), cobra.ShellCompDirectiveDefault)
-	cmd.Flags().DurationVar(&timeout, "wait-timeout", lifecycle.DefaultWaitTimeout, a.text("How long to wait"))
+	a.deleteDataFlag(cmd, &request.DeleteData)
+	cmd.Flags().DurationVar(&request.Timeout, "wait-timeout", lifecycle.DefaultWaitTimeout, a.text("How long to wait"))
 	return a.withEvents(cmd)
 }
 
-func (a *app) setAddon(ctx context.Context, addon addons.Addon, enable bool, timeout time.Duration) error {
+func (a *app) setAddon(ctx context.Context, addon addons.Addon, request lifecycle.AddonRequest) error {
 	cluster, err := a.cluster()
 	if err != nil {
 		return err
 	}
-	registry := enable && addon.Name == addons.Registry
+	registry := request.Enable && addon.Name == addons.Registry
 	if registry && cluster.RegistryNeedsForwarding(ctx) {
 		if err := cluster.CheckRegistryPort(ctx); err != nil {
 			return err
 		}
 	}
-	if err := a.env.SetAddon(ctx, a.profile, addon, enable, timeout); err != nil || !registry {
+	if err := a.env.SetAddon(ctx, a.profile, addon, request); err != nil || !registry {
 		return err
 	}
 	return a.exposeRegistry(ctx, cluster)

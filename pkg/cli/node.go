@@ -23,12 +23,12 @@ func (a *app) nodeCommand() *cobra.Command {
 		}))
 }
 
-// adjust is a start of a cluster that exists, which leaves stopped nodes and kubectl's current context alone.
+// adjust is a start of a cluster that exists, which leaves its settings, stopped nodes and kubectl's current context alone.
 func (a *app) adjust(cmd *cobra.Command, request lifecycle.StartRequest) error {
 	if _, err := a.cluster(); err != nil {
 		return err
 	}
-	request.Wait, request.LeaveStopped, request.KeepContext = ready.Usable(), true, true
+	request.Wait, request.LeaveStopped, request.KeepContext, request.KeepSettings = ready.Usable(), true, true, true
 	_, err := a.env.Start(cmd.Context(), a.profile, request)
 	return err
 }
@@ -59,7 +59,7 @@ func (a *app) nodeAddCommand() *cobra.Command {
 	var request lifecycle.StartRequest
 	cmd := a.command("add", "Add a node", func(cmd *cobra.Command, _ []string) error {
 		spec.Etcd, spec.Worker = spec.ControlPlane, spec.Worker || !spec.ControlPlane
-		request.Nodes = func(p *profile.Profile) ([]profile.NodeSpec, error) { return p.Grown(p.Specs(), 1, spec), nil }
+		request.Nodes = func(p *profile.Profile) ([]profile.NodeSpec, error) { return p.Added(spec), nil }
 		return a.adjust(cmd, request)
 	})
 	a.timeoutFlag(cmd, &request)
@@ -71,6 +71,8 @@ func (a *app) nodeAddCommand() *cobra.Command {
 func (a *app) nodeDeleteCommand() *cobra.Command {
 	var request lifecycle.StartRequest
 	cmd := a.namedNodeCommand("delete NAME", "Drain a node, and remove it and its data", func(cmd *cobra.Command, node profile.Node) error {
+		// The command names the node, and so asks for its data to go.
+		request.DeleteData = true
 		request.Nodes = func(p *profile.Profile) ([]profile.NodeSpec, error) {
 			return slices.DeleteFunc(p.Specs(), func(spec profile.NodeSpec) bool { return spec.Name == node.Name }), nil
 		}

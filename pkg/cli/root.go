@@ -44,6 +44,9 @@ func (a *app) rootCommand() *cobra.Command {
 			return err
 		}
 		a.env.Keeper = detachedKeeper{}
+		if a.canAsk() {
+			a.env.Confirm = a.confirm
+		}
 		a.parsed = true
 		return a.applyPreferences(cmd)
 	}

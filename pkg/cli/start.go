@@ -43,6 +43,7 @@ func (a *app) startCommand() *cobra.Command {
 	a.addStartFlags(cmd, &flags)
 	cmd.Flags().BoolVar(&flags.request.DryRun, "dry-run", false, a.text("Check the flags and the host, and change nothing"))
 	cmd.Flags().BoolVar(&flags.request.DownloadOnly, "download-only", false, a.text("Only fill the cache, so that a later start needs no network"))
+	a.deleteDataFlag(cmd, &flags.request.DeleteData)
 	cmd.Flags().BoolVar(&flags.request.KeepContext, "keep-context", false, a.text("Leave kubectl's current context as it is"))
 	return a.withEvents(cmd)
 }
@@ -94,7 +95,7 @@ func (f *startFlags) build() (request lifecycle.StartRequest, name string, err e
 	}
 	for name, values := range f.settings {
 		if len(*values) > 0 {
-			request.Values[name] = *values
+			request.Values.Override(profile.Values{name: *values})
 		}
 	}
 	request.Wait, err = ready.Parse(f.wait)

@@ -30,6 +30,8 @@ type Options struct {
 	Flags map[string][]string
 	// Home and Kubeconfig replace DEVK_HOME and KUBECONFIG.
 	Home, Kubeconfig string
+	// DeleteData lets Start remove objects that have left a folder of manifests even if data goes with them.
+	DeleteData bool
 	// Log takes steps at the Info level, warnings, and detail at Debug. Nil drops them.
 	Log *slog.Logger
 }
@@ -81,7 +83,7 @@ func (c *Cluster) Start(ctx context.Context) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.env.Start(ctx, c.name, lifecycle.StartRequest{Values: c.options.Flags, Defaults: saved.Values(), Wait: wait, KeepContext: true}); err != nil {
+	if _, err := c.env.Start(ctx, c.name, lifecycle.StartRequest{Values: c.options.Flags, Defaults: saved.Values(), Wait: wait, KeepContext: true, DeleteData: c.options.DeleteData}); err != nil {
 		return nil, err
 	}
 	return c.RESTConfig(ctx)

@@ -28,6 +28,8 @@ type Installer struct {
 	Facts  Facts
 	Client *kube.Client
 	Nodes  images.Nodes
+	// Allow is asked before data goes with objects that are removed, and refuses with an error.
+	Allow func(held []kube.Identity) error
 }
 
 // record is kept in the cluster, so that it is right after a restore, and so that
@@ -83,13 +85,16 @@ func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.I
 	if err != nil || old.digest == digest && !insist {
 		return err
 	}
+	if err := i.allow(i.heldByLeavers(ctx, old, objects)); err != nil {
+		return err
+	}
 	if len(cached) > 0 && !loaded {
 		if _, err := i.Nodes.Load(ctx, images.FromCache(cached...), ""); err != nil {
 			return err
 		}
 	}
 	paths, err := i.apply(ctx, addon, objects, old.paths)
-	stale := slices.DeleteFunc(old.paths, func(path string) bool { return slices.Contains(paths, path) })
+	stale := without(old.paths, paths)
 	if err == nil {
 		err = i.remove(ctx, stale)
 	}
@@ -110,7 +115,12 @@ func (i Installer) apply(ctx context.Context, addon Addon, objects []kube.Object
 		if err != nil {
 			return paths, err
 		}
-		foreign := addon.IsFolder() && !slices.Contains(owned, path) && i.Client.Check(ctx, path) == nil
+		foreign := false
+		if addon.IsFolder() && len(without([]string{path}, owned)) > 0 {
+			if foreign, err = i.Client.Exists(ctx, path); err != nil {
+				return paths, err
+			}
+		}
 		if err := i.Client.Apply(ctx, path, object.JSON); err != nil {
 			return paths, err
 		}
@@ -159,6 +169,9 @@ func (i Installer) Await(ctx context.Context, addon Addon) error {
 // Uninstall returns when the addon's objects are gone. Data in folders on the node stays.
 func (i Installer) Uninstall(ctx context.Context, addon Addon) error {
 	installed, err := i.load(ctx, addon)
+	if err == nil {
+		err = i.allow(i.heldOfOthers(ctx, installed))
+	}
 	if err == nil {
 		err = i.remove(ctx, installed.paths)
 	}

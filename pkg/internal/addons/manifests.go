@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"text/template"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -49,7 +50,7 @@ func readFolder(folder string) (objects []kube.Object, err error) {
 		root += string(filepath.Separator) + "."
 	}
 	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
 			return err
 		}
 		text, err := os.ReadFile(name)

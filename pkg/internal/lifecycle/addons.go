@@ -90,8 +90,17 @@ func addonFailure(addon addons.Addon, err error) error {
 	return reason.AddonFailed.Wrap(err, "The addon {name} does not work", "name", addon.Name)
 }
 
+// AddonRequest is one run of `devk addons enable` or `disable`.
+type AddonRequest struct {
+	Enable bool
+	// DeleteData is consent to lose data that goes with the objects that are removed.
+	DeleteData bool
+	Timeout    time.Duration
+}
+
 // SetAddon enables or disables an addon of a running cluster, and returns when that has taken effect.
-func (e Env) SetAddon(ctx context.Context, name string, addon addons.Addon, enabled bool, timeout time.Duration) error {
+func (e Env) SetAddon(ctx context.Context, name string, addon addons.Addon, request AddonRequest) error {
+	enabled, consent := request.Enable, &consent{all: request.DeleteData}
 	return e.Locked(ctx, name, func(c *Cluster) error {
 		client, err := c.Client(ctx)
 		if err != nil {
@@ -106,7 +115,14 @@ func (e Env) SetAddon(ctx context.Context, name string, addon addons.Addon, enab
 				return err
 			}
 		}
-		ctx, cancel := context.WithTimeout(ctx, timeout)
+		held, err := addons.Installer{Client: client}.Losses(ctx, addon, enabled)
+		if err != nil {
+			return addonFailure(addon, err)
+		}
+		if err := consent.obtain(ctx, e, named(held)); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, request.Timeout)
 		defer cancel()
 		return c.WithImages(ctx, func(nodes images.Nodes) error {
 			// Saved first, so that the next start does not undo what a failure left half done.
@@ -115,6 +131,7 @@ func (e Env) SetAddon(ctx context.Context, name string, addon addons.Addon, enab
 				return err
 			}
 			installer := c.installer(client, nodes)
+			installer.Allow = consent.allow
 			if enabled {
 				return c.enableStep(ctx, installer, addon, func() error { return installer.Install(ctx, addon, cached, false, true) })
 			}

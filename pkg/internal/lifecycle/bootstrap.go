@@ -36,6 +36,11 @@ func (s *start) finish(ctx context.Context) error {
 		if err := s.bootstrap(ctx, lead, client); err != nil {
 			return err
 		}
+		for _, m := range s.where((*member).stays) {
+			if err := s.uncordon(ctx, client, m); err != nil {
+				return err
+			}
+		}
 		return s.complete(ctx, client)
 	})
 }
@@ -44,11 +49,12 @@ func (s *start) finish(ctx context.Context) error {
 func (s *start) complete(ctx context.Context, client *kube.Client) error {
 	staying := s.where((*member).stays)
 	installer := s.installer(client, s.imageStores(staying))
+	installer.Allow = s.consent.allow
 	var installed sync.WaitGroup
 	installed.Add(1)
 	group, ctx := errgroup.WithContext(ctx)
 	// Addons live on the first node.
-	withAddons := s.members[0].stays()
+	withAddons := s.members[0].stays() && !s.request.withoutAddons
 	group.Go(func() error {
 		defer installed.Done()
 		if !withAddons {
@@ -81,7 +87,7 @@ func (s *start) bootstrap(ctx context.Context, lead *member, client *kube.Client
 	}); err != nil {
 		return err
 	}
-	s.Profile.Bootstrapped = true
+	s.Profile.Bootstrapped, s.Profile.Unfinished = true, ""
 	for _, m := range s.where(func(m *member) bool { return m.active() && !m.joinsLater() }) {
 		m.Joined = true
 	}

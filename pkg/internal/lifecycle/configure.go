@@ -13,6 +13,7 @@ import (
 	"devk/pkg/internal/provision"
 	"devk/pkg/internal/ready"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/snapshot"
 )
 
 // kubeadm is the cluster as one node sees it.
@@ -32,6 +33,9 @@ func (s *start) configureAll(ctx context.Context) (err error) {
 	addresses := map[string][]netip.Addr{}
 	for _, m := range s.members {
 		addresses[m.Name] = m.Addresses()
+	}
+	if err := s.recoverKeys(ctx); err != nil {
+		return err
 	}
 	if s.keys, err = pki.Ensure(s.Dir(), addresses, time.Now()); err != nil {
 		return err
@@ -55,14 +59,19 @@ func (s *start) configureAll(ctx context.Context) (err error) {
 
 func (s *start) configure(ctx context.Context, m *member, withKubernetes bool) error {
 	p := s.Profile
-	changes := []provision.Change{
-		provision.Registries(p.RegistryMirrors, p.InsecureRegistries), provision.Proxy(s.proxy), provision.Trust(s.trusted), s.logins,
-		s.network.Change(*m.Node), s.peers(m).Change(),
+	changes := append([]provision.Change{provision.Registries(p.RegistryMirrors, p.InsecureRegistries)}, s.pulling...)
+	// The user's CNI config may have been edited since the last start.
+	if !s.request.KeepSettings || p.Kubernetes.CNIConfig() == "" || m.fresh || !m.Joined {
+		changes = append(changes, s.network.Change(*m.Node))
 	}
+	changes = append(changes, s.peers(m).Change())
 	if m.ControlPlane && p.VirtualIP.IsValid() {
 		changes = append(changes, s.endpoint(m))
 	}
 	always := []string{resumeScript, ready.MarkStart}
+	if !s.pristine && !s.Snapshots().Has(snapshot.Undo) {
+		always = append(always, snapshot.FreeStaged())
+	}
 	if withKubernetes {
 		kubernetes, err := s.kubeadm(m).NodeChange()
 		if err != nil {

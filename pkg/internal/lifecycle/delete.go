@@ -47,10 +47,7 @@ func (e Env) Delete(ctx context.Context, name string, force bool) error {
 		entry, kubeconfigs := kubeconfig.Entry{Name: name, Owner: e.Profiles.Owner()}, e.Kubeconfigs
 		if cluster != nil {
 			entry, kubeconfigs = cluster.contextEntry(), slices.Concat(kubeconfigs, cluster.Profile.Kubeconfigs)
-			if err = cluster.locate(ctx); err == nil {
-				err = cluster.removeMachines(ctx, force)
-			}
-			err = e.giveUp(err, force)
+			err = cluster.removeMachines(ctx, force)
 		} else {
 			err = e.onEveryDriver(ctx, func(ctx context.Context, d driver.Driver) error {
 				return d.RemoveCluster(ctx, driver.Cluster{Name: name, Owner: entry.Owner, Dir: e.Profiles.Dir(name)})
@@ -68,35 +65,31 @@ func (e Env) Delete(ctx context.Context, name string, force bool) error {
 	})
 }
 
-// giveUp lets a delete go on without the provider only with force: the cluster may still run there, and the profile has its keys.
-func (e Env) giveUp(err error, force bool) error {
-	unreached := reason.ProviderMissing.Is(err) || reason.ProviderStopped.Is(err) || reason.ProviderPermission.Is(err) || reason.Elsewhere.Is(err)
+// removeMachines gives up a provider that cannot be reached only with force: the
+// cluster may still run there, and the profile has its keys and snapshots.
+func (c *Cluster) removeMachines(ctx context.Context, force bool) error {
+	err := c.locate(ctx)
+	unreached := err != nil
+	if !unreached {
+		err = c.declared(ctx, profile.Deleting, func() error {
+			if c.adopts() {
+				if err := despiteFailures(c.Profile.Nodes, func(_ int, node profile.Node) error { return c.cleanHost(ctx, node, force) }); err != nil {
+					return err
+				}
+			}
+			return c.Driver.RemoveCluster(ctx, c.identity())
+		})
+		unreached = reason.ProviderMissing.Is(err) || reason.ProviderStopped.Is(err) || reason.ProviderPermission.Is(err)
+	}
 	switch {
-	case unreached && force:
-		e.Report.Warn(reason.Of(err).WithFix("What the cluster has there stays. If you reach it again, run devk delete again too."))
+	case unreached && force && ctx.Err() == nil:
+		c.Env.Report.Warn(reason.Of(err).WithFix("What the cluster has there stays. If you reach it again, run devk delete again too."))
 		return nil
 	case reason.ProviderMissing.Is(err):
 		return reason.Of(err).WithFix("Put it on your PATH and run the command again. If it is gone for good, add --force.")
 	default:
 		return err
 	}
-}
-
-func (c *Cluster) removeMachines(ctx context.Context, force bool) error {
-	earlier := c.Profile.Unfinished
-	c.declare(profile.Deleting)
-	if c.adopts() {
-		if err := despiteFailures(c.Profile.Nodes, func(_ int, node profile.Node) error { return c.cleanHost(ctx, node, force) }); err != nil {
-			return err
-		}
-	}
-	err := c.Driver.RemoveCluster(ctx, c.identity())
-	if reason.ProviderStopped.Is(err) || reason.ProviderPermission.Is(err) {
-		// Nothing was removed, and the user may yet think better of it.
-		c.Profile.Unfinished = earlier
-		return errors.Join(err, c.save())
-	}
-	return err
 }
 
 func (c *Cluster) cleanHost(ctx context.Context, node profile.Node, force bool) error {

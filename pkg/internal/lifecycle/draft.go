@@ -26,9 +26,12 @@ func (e Env) draft(name string, request StartRequest) (draft, saved *profile.Pro
 	case err != nil:
 		return nil, nil, err
 	default:
-		draft = saved.Clone()
+		if draft = saved.Clone(); request.revert && saved.Working != nil {
+			draft.SetTuning(*saved.Working)
+			draft.Working = nil
+		}
 	}
-	maps.Copy(values, request.Values)
+	values.Override(request.Values)
 
 	if draft.Spec, err = draft.With(values); err != nil {
 		return nil, nil, err

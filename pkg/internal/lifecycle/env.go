@@ -3,6 +3,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/event"
 	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/msg"
 	"devk/pkg/internal/pki"
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/proxy"
@@ -26,6 +28,8 @@ type Env struct {
 	Log         *slog.Logger
 	// Keeper may be nil. What it would run then lasts only as long as this process.
 	Keeper Keeper
+	// Confirm asks the user a question. It is nil if there is nobody to ask.
+	Confirm func(ctx context.Context, question msg.Message) bool
 
 	onRecord func(name string, content []byte, blobs []cache.Blob)
 }

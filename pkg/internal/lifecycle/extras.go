@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -132,6 +133,15 @@ func (s *start) finishExtras(ctx context.Context, installer addons.Installer) er
 	group, ctx := errgroup.WithContext(ctx)
 	for _, addon := range s.wantedAddons() {
 		cached, complete := s.cachedAddon(addon)
+		if addon.IsFolder() && s.request.KeepSettings {
+			// Only start and `addons enable` apply what has changed in a folder.
+			if installed, err := installer.Installed(ctx, addon); err != nil {
+				return errors.Join(addonFailure(addon, err), group.Wait())
+			} else if installed {
+				group.Go(func() error { return addonFailure(addon, installer.Await(ctx, addon)) })
+				continue
+			}
+		}
 		if err := addon.Check(); err != nil {
 			s.Env.Report.Warn(reason.Of(err).WithFix("Run: {command}", "command", "devk addons disable "+addon.Name))
 			continue
@@ -145,9 +155,9 @@ func (s *start) finishExtras(ctx context.Context, installer addons.Installer) er
 		}
 		group.Go(func() error {
 			if addon.Default && !s.named(addon) || len(s.request.Wait) == 0 {
-				return addonFailure(addon, s.Env.Report.Span("addon "+addon.Name, install))
+				return s.unlessAskedLater(addonFailure(addon, s.Env.Report.Span("addon "+addon.Name, install)))
 			}
-			return s.enableStep(ctx, installer, addon, install)
+			return s.unlessAskedLater(s.enableStep(ctx, installer, addon, install))
 		})
 	}
 	return group.Wait()

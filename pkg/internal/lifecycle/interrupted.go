@@ -3,47 +3,44 @@ package lifecycle
 import (
 	"context"
 
-	"devk/pkg/internal/msg"
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/reason"
 )
 
-// declare records a command before it acts. A disk too full for that must not
-// stand in the way, since deleting a cluster may be how the user makes room.
-func (c *Cluster) declare(intent profile.Intent) {
-	if c.Profile.Unfinished != profile.Deleting {
-		c.Profile.Unfinished = intent
-	}
+// declared runs a stop or a delete with that on record, in case it is killed. One that fails is over.
+func (c *Cluster) declared(ctx context.Context, intent profile.Intent, work func() error) error {
+	p := c.Profile
+	earlier, address := p.Unfinished, p.APIAddress
+	p.Unfinished, p.APIAddress = intent, ""
+	// A disk too full for the record must not stand in the way, since deleting a cluster may be how the user makes room.
 	if err := c.save(); err != nil {
 		c.Env.Log.Debug("could not record the intent", "error", err)
 	}
+	err := work()
+	if err != nil && ctx.Err() == nil {
+		p.Unfinished, p.APIAddress = earlier, address
+		c.Env.Log.Debug("took back the intent", "error", c.save())
+	}
+	return err
 }
 
-// finishInterrupted completes a stop or delete that was cut short. The settings
-// of a half-deleted cluster are kept for the new one.
-func (e Env) finishInterrupted(ctx context.Context, name string) error {
+// afterInterruption deals with a stop or a delete that was killed. Its machines may be half way
+// down, so a start shuts them down and boots what is left. It removes nothing, and no other command stops anything.
+func (e Env) afterInterruption(ctx context.Context, name string, request StartRequest) error {
 	c, err := e.Open(name)
-	if reason.NotFound.Is(err) {
+	switch {
+	case reason.NotFound.Is(err):
 		return nil
-	} else if err != nil {
+	case err != nil || c.Profile.Unfinished == "":
+		return err
+	case request.KeepSettings && c.Profile.Unfinished == profile.Deleting:
+		return reason.NotRunning.New("A delete of {name} was cut short", "name", name).
+			WithFix("Finish it with: devk delete -p {name}. Or keep what is left with: devk start -p {name}", "name", name)
+	case request.KeepSettings:
+		return nil
+	}
+	if err := c.locate(ctx); err != nil {
 		return err
 	}
-	switch c.Profile.Unfinished {
-	case profile.Stopping:
-		return c.stop(ctx)
-	case profile.Deleting:
-		return e.Report.Step("delete", msg.New("Finishing the delete of {name} that was cut short", "name", name), func() error {
-			if err := c.removeMachines(ctx, false); err != nil {
-				return err
-			}
-			if err := c.Snapshots().RemoveAll(); err != nil {
-				return err
-			}
-			c.Profile.Unfinished = ""
-			c.Profile.Refound()
-			return c.save()
-		})
-	default:
-		return nil
-	}
+	return c.stop(ctx)
 }

@@ -11,6 +11,7 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/drivers"
+	"devk/pkg/internal/profile"
 	"devk/pkg/internal/reason"
 )
 
@@ -158,4 +159,18 @@ func (s *start) recordLocation(ctx context.Context) error {
 	location, err := locator.Current(ctx)
 	s.moveTo(location, s.host.ID)
 	return err
+}
+
+// checkMovedHosts refuses to make a node anew on a host at another address, which would abandon the one that has its data.
+func (s *start) checkMovedHosts(saved *profile.Profile) error {
+	if saved == nil || !s.adopts() {
+		return nil
+	}
+	for _, m := range s.where(func(m *member) bool { return m.Joined && m.status.State == driver.Missing }) {
+		if before, err := saved.Node(m.Name); err == nil && (before.Login != m.Login || !maps.Equal(saved.DriverOptions, s.Profile.DriverOptions)) {
+			return reason.Elsewhere.New("The node {name} is not on the host at its new address", "name", m.Name).
+				WithFix("Put the address back. To move to another host, give that node a new name, or delete the cluster first.")
+		}
+	}
+	return nil
 }

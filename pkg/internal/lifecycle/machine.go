@@ -110,7 +110,7 @@ func (s *start) nodeMessage(m *member) msg.Message {
 
 func (s *start) boot(ctx context.Context, m *member) error {
 	report, machine := s.Env.Report, s.Machine(*m.Node)
-	if m.fresh {
+	if m.booted = m.status.State != driver.Running; m.fresh {
 		if err := report.Span(s.label("create", m.Name), func() error { return s.Driver.Create(ctx, machine, s.kits[m.BornWith]) }); err != nil {
 			return err
 		}

@@ -24,7 +24,9 @@ type member struct {
 	// leftOut is true of a node that this start does not bring up.
 	leftOut bool
 	// fresh is true of a machine that this start has to create.
-	fresh         bool
+	fresh bool
+	// booted is true of a machine that was not running when this start began.
+	booted        bool
 	userNamespace bool
 	runner        driver.Runner
 }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	_ "embed"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -15,15 +16,12 @@ import (
 // pausedFile lists the containers that are frozen. It is on a tmpfs, so it ends with them.
 const pausedFile = "/run/devk/paused"
 
-const pauseScript = `systemctl stop kubelet
-touch ` + pausedFile + `
-for id in $(for namespace in ${namespaces:-.*}; do crictl ps --quiet --namespace "^$namespace\$"; done); do
-	[[ ${spared-} != *"$id"* ]] || continue
-	grep -qx "$id" ` + pausedFile + ` && continue
-	echo "$id" >>` + pausedFile + `
-	ctr --namespace k8s.io tasks pause "$id"
-done
-wc -l <` + pausedFile
+//go:embed pause.sh
+var freezeScript string
+
+func pauseScript(namespaces ...string) string {
+	return shell.Vars("paused", pausedFile, "namespaces", strings.Join(namespaces, " ")) + freezeScript
+}
 
 const resumeScript = `if [ -e ` + pausedFile + ` ]; then
 	for id in $(<` + pausedFile + `); do ctr --namespace k8s.io tasks resume "$id" 2>/dev/null || true; done
@@ -35,7 +33,7 @@ fi
 // Pause stops the kubelet and freezes the containers of some namespaces, or of
 // all if none is named. It returns how many containers are frozen.
 func (e Env) Pause(ctx context.Context, name string, namespaces []string) (int, error) {
-	return e.countOnNodes(ctx, name, "set -f\n"+shell.Vars("namespaces", strings.Join(namespaces, " "))+pauseScript)
+	return e.countOnNodes(ctx, name, pauseScript(namespaces...))
 }
 
 // Unpause undoes Pause, and returns how many containers it thawed.

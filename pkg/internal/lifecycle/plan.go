@@ -13,6 +13,7 @@ import (
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/provision"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/snapshot"
 )
 
 // plan finds all that would keep the start from working, and changes nothing.
@@ -21,7 +22,8 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 	if err != nil {
 		return nil, err
 	}
-	s := &start{Cluster: &Cluster{Env: e, Profile: draft}, request: request, pristine: saved == nil}
+	s := &start{Cluster: &Cluster{Env: e, Profile: draft}, request: request, pristine: saved == nil, consent: consent{all: request.DeleteData}}
+	s.hasRun = saved != nil && (saved.Bootstrapped || s.Snapshots().Has(snapshot.Baseline))
 	s.enlist()
 	if s.trusted, err = e.TrustedCAs(draft.Spec); err != nil {
 		return nil, err
@@ -50,6 +52,10 @@ func (e Env) plan(ctx context.Context, name string, request StartRequest) (*star
 	if err := s.compare(saved, entry); err != nil {
 		return nil, err
 	}
+	if err := s.checkMovedHosts(saved); err != nil {
+		return nil, err
+	}
+	s.noteChanges(saved)
 	return s, s.check(ctx, saved)
 }
 
@@ -113,8 +119,10 @@ func (s *start) check(ctx context.Context, saved *profile.Profile) (err error) {
 	if err := s.checkHost(ctx); err != nil {
 		return err
 	}
-	if s.logins, err = provision.RegistryLogins(ctx, p.RegistryLogins); err != nil {
-		return err
+	if !s.request.KeepSettings {
+		if s.logins, err = provision.RegistryLogins(ctx, p.RegistryLogins); err != nil {
+			return err
+		}
 	}
 	if _, err := s.kubeadm(s.members[0]).Config(); err != nil {
 		return err

@@ -32,7 +32,7 @@ func (s *start) removeNode(ctx context.Context, m *member) error {
 		return err
 	}
 	if m.active() && m.Joined && !s.request.Force {
-		if err := client.Drain(ctx, m.Name); err != nil {
+		if err := s.drain(ctx, client, m); err != nil {
 			return err
 		}
 	}
@@ -59,5 +59,35 @@ func (s *start) removeNode(ctx context.Context, m *member) error {
 	}
 	s.Profile.Forget(m.Name)
 	s.enlist()
+	return s.save()
+}
+
+// drain lets the node take pods again if it fails. After a kill, the next command does that.
+func (s *start) drain(ctx context.Context, client *kube.Client, m *member) error {
+	cordoned, err := client.Cordoned(ctx, m.Name)
+	if err != nil {
+		return err
+	}
+	// A cordon of the user's own stays.
+	m.Cordoned = m.Cordoned || !cordoned
+	if err := s.save(); err != nil {
+		return err
+	}
+	if err = client.Drain(ctx, m.Name); err != nil {
+		after, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.host.Stretch(answerTimeout))
+		defer cancel()
+		s.Env.Log.Debug("called off a drain", "node", m.Name, "error", s.uncordon(after, client, m))
+	}
+	return err
+}
+
+func (s *start) uncordon(ctx context.Context, client *kube.Client, m *member) error {
+	if !m.Cordoned {
+		return nil
+	}
+	if err := client.Uncordon(ctx, m.Name); err != nil {
+		return err
+	}
+	m.Cordoned = false
 	return s.save()
 }

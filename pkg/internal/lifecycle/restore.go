@@ -76,11 +76,18 @@ func (s *start) baseline() []etcd.Item {
 // restore saves the present state as the snapshot Undo before it changes anything.
 // Removing that is what makes the restore count.
 func (s *start) restore(ctx context.Context, name string, items []etcd.Item) error {
+	if err := s.checkSpecMounts(); err != nil {
+		return err
+	}
 	afresh := len(items) == 0
-	if err := s.swap(ctx, name, items, afresh); err != nil {
+	if err := explainMounts(s.swap(ctx, name, items, afresh)); err != nil {
 		// After a signal, the next start does this.
 		if ctx.Err() == nil {
-			err = errors.Join(err, s.undoRestore(ctx), s.onAll(ctx, resumeKubelet))
+			undone, script := s.undoRestore(ctx), resumeKubelet
+			if undone == nil {
+				script += "\n" + snapshot.FreeStaged()
+			}
+			err = errors.Join(err, undone, s.onAll(ctx, script))
 		}
 		return reason.Snapshot.Wrap(err, "Could not restore the cluster's state")
 	}

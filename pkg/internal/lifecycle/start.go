@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -9,7 +8,6 @@ import (
 	"devk/pkg/internal/cni"
 	"devk/pkg/internal/kit"
 	"devk/pkg/internal/msg"
-	"devk/pkg/internal/netcheck"
 	"devk/pkg/internal/pki"
 	"devk/pkg/internal/profile"
 	"devk/pkg/internal/provision"
@@ -40,11 +38,20 @@ type StartRequest struct {
 	DryRun, DownloadOnly bool
 	// Force skips the check of the SSH port, and removes nodes without draining or reaching them.
 	Force bool
+	// DeleteData is consent to lose the data of nodes and objects that have left a file or a folder.
+	DeleteData bool
+	// KeepSettings is for every command but start. The nodes keep the proxy, the trusted CAs,
+	// the logins and the user's manifests that they have, whatever this computer has by now.
+	KeepSettings bool
 	// KeepContext leaves kubectl's current context as it is.
 	KeepContext bool
 
 	// interlude works on the nodes before the wait.
 	interlude func(context.Context, *start) error
+	// revert goes back to the last tuning that worked.
+	revert bool
+	// withoutAddons is for a start that is needed only in order to look into the cluster.
+	withoutAddons bool
 }
 
 // start is the state of one Start.
@@ -59,13 +66,19 @@ type start struct {
 	network cni.Network
 	trusted string
 	keys    pki.Bundle
-	// proxy and logins are what the node pulls images with.
-	proxy  proxy.Settings
-	logins provision.Change
+	// proxy and logins are what the node pulls images with. pulling has the changes that give nodes all of that.
+	proxy   proxy.Settings
+	logins  provision.Change
+	pulling []provision.Change
+	// changes are the settings that differ from the saved ones.
+	changes []profile.Change
+	consent consent
 	// checked is set once the network has been looked at from inside.
 	checked bool
 	// pristine is true while the cluster holds nothing of the user's.
 	pristine bool
+	// hasRun is true if Kubernetes has been up before, so that there may be data.
+	hasRun bool
 }
 
 // Start makes the cluster match the request. Every step looks before it acts, so
@@ -82,28 +95,39 @@ func (e Env) Start(ctx context.Context, name string, request StartRequest) (*Clu
 	defer unlock()
 
 	if !request.DryRun && !request.DownloadOnly {
-		if err := e.finishInterrupted(ctx, name); err != nil {
+		if err := e.afterInterruption(ctx, name, request); err != nil {
 			return nil, err
 		}
 	}
-	var s *start
+	s, err := e.start(ctx, name, request)
+	if s == nil {
+		return nil, err
+	}
+	return s.Cluster, s.revertAfter(ctx, err)
+}
+
+// start returns nil if it failed before it changed anything. The caller holds the lock.
+func (e Env) start(ctx context.Context, name string, request StartRequest) (s *start, err error) {
 	if err := e.Report.Span("plan", func() (err error) {
 		s, err = e.plan(ctx, name, request)
 		return err
 	}); err != nil {
 		return nil, err
 	}
-	if request.DryRun {
-		s.describe()
-		return s.Cluster, nil
-	}
-	if request.DownloadOnly {
+	switch {
+	case request.DryRun:
+		return s, s.describe(ctx)
+	case request.DownloadOnly:
 		if err := s.download(ctx); err != nil {
 			return nil, err
 		}
-		return s.Cluster, s.prepareExtras(ctx)
+		return s, s.prepareExtras(ctx)
 	}
-	return s.Cluster, s.converge(ctx)
+	if s, err = s.withConsent(ctx); err != nil {
+		return nil, err
+	}
+	s.announceChanges()
+	return s, s.converge(ctx)
 }
 
 func (s *start) download(ctx context.Context) error {
@@ -135,18 +159,22 @@ func (s *start) converge(ctx context.Context) (err error) {
 		return err
 	}
 	s.Profile.Routable = s.routable(s.lead())
-	netcheck.Proxy(s.Env.Proxy, cmp.Or(s.Profile.VirtualIP, s.Profile.Nodes[0].IP), s.Env.Report)
-	if s.proxy, err = s.nodeProxy(ctx, s.host); err != nil {
+	if err := s.preparePulling(ctx); err != nil {
 		return err
 	}
 	if err := s.settle(ctx); err != nil {
 		return err
 	}
-
-	// These two need a cluster that works, and leave one that must be brought in line again.
+	if err := s.trustTuning(); err != nil {
+		return err
+	}
+	// Asking, removing and upgrading need a cluster that works, and leave one that must be brought in line again.
 	leaving, upgrading := s.where(func(m *member) bool { return m.Leaving() }), s.where(s.upgrades)
-	if len(leaving)+len(upgrading) == 0 {
+	if len(leaving)+len(upgrading) == 0 && len(s.consent.refused) == 0 {
 		return nil
+	}
+	if err := s.askAgain(ctx); err != nil {
+		return err
 	}
 	if err := s.remove(ctx, leaving); err != nil {
 		return err
@@ -170,6 +198,7 @@ func (s *start) settle(ctx context.Context) error {
 	if err := s.undoRestore(ctx); err != nil {
 		return err
 	}
+	s.freeStaged(ctx)
 	if interlude := s.request.interlude; interlude != nil {
 		s.request.interlude, s.checked = nil, true
 		if err := interlude(ctx, s); err != nil {

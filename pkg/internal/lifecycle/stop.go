@@ -24,24 +24,22 @@ func (e Env) Stop(ctx context.Context, name string, keepContext bool) error {
 }
 
 func (c *Cluster) stop(ctx context.Context) error {
-	c.Profile.APIAddress = ""
-	c.declare(profile.Stopping)
-	if err := despiteFailures(c.Profile.Nodes, func(_ int, node profile.Node) error {
-		err := c.stopNode(ctx, node)
-		if reason.SSHUnreachable.Is(err) && c.adopts() {
-			c.Env.Report.Warn(reason.Of(err))
-			return nil
-		}
-		return err
+	if err := c.declared(ctx, profile.Stopping, func() error {
+		return despiteFailures(c.Profile.Nodes, func(_ int, node profile.Node) error {
+			err := c.stopNode(ctx, node)
+			if reason.SSHUnreachable.Is(err) && c.adopts() {
+				c.Env.Report.Warn(reason.Of(err))
+				return nil
+			}
+			return err
+		})
 	}); err != nil {
 		return err
 	}
 	if _, err := c.relay(ctx, driver.Host{}, nil); err != nil {
 		return err
 	}
-	if c.Profile.Unfinished == profile.Stopping {
-		c.Profile.Unfinished = ""
-	}
+	c.Profile.Unfinished = ""
 	return c.save()
 }
 

@@ -219,16 +219,17 @@ func (s *start) checkShape() error {
 				WithFix("Pass --driver=ssh, or take the address out.")
 		}
 	}
-	if total := int(p.MemoryMiB) * len(p.Specs()); !traits.SharesKernel && total > s.host.MemoryMiB {
+	if total := int(p.MemoryMiB) * len(s.where(func(m *member) bool { return !m.Leaving() })); !traits.SharesKernel && total > s.host.MemoryMiB {
 		return reason.TooLittleMemory.New("The nodes need {size} MiB together, and {driver} has {has} MiB", "size", strconv.Itoa(total), "driver", p.Driver, "has", strconv.Itoa(s.host.MemoryMiB))
 	}
 	wanted, _ := s.wantedSubnet()
 	return p.Clone().Place(cmp.Or(wanted, p.Network, traits.FirstSubnet))
 }
 
-// describe says what the start would do to each node.
-func (s *start) describe() {
+// describe says what the start would do to each setting and node, and what data would go.
+func (s *start) describe(ctx context.Context) error {
 	report := s.Env.Report
+	s.announceChanges()
 	for _, m := range s.members {
 		switch {
 		case m.Leaving():
@@ -243,4 +244,5 @@ func (s *start) describe() {
 			report.Info("Would keep the node {name}", "name", m.Name)
 		}
 	}
+	return s.describeLosses(ctx)
 }

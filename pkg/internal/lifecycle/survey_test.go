@@ -91,8 +91,8 @@ func planFor(ctx context.Context, h *hosts, has, wanted []string, force bool) (s
 			return "", err
 		}
 	}
-	s.describe()
-	return plan.String(), nil
+	err := s.describe(ctx)
+	return plan.String(), err
 }
 
 func TestPlan(t *testing.T) {

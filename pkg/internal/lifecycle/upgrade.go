@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -96,7 +98,7 @@ func (s *start) upgrade(ctx context.Context, members []*member) error {
 	if len(members) == 0 {
 		return nil
 	}
-	backup := filepath.Join(s.Dir(), "etcd-before-upgrade-from-"+s.Profile.Kubernetes.Version+".db")
+	backup := freePath(filepath.Join(s.Dir(), "etcd-before-upgrade-from-"+s.Profile.Kubernetes.Version), ".db")
 	if err := s.Env.Report.Step("backup", msg.New("Saving etcd to {path}", "path", backup), func() error {
 		return files.Stream(backup, func(out io.Writer) error { return s.etcd().Backup(ctx, out) })
 	}); err != nil {
@@ -192,4 +194,15 @@ func (s *start) verify(ctx context.Context, m *member) error {
 		return fmt.Errorf("waiting for the kubelet to report %s: %w", wanted, err)
 	}
 	return nil
+}
+
+// freePath numbers a file's name if it is taken, so that no backup replaces an earlier one.
+func freePath(stem, extension string) string {
+	path := stem + extension
+	for number := 2; ; number++ {
+		if _, err := os.Lstat(path); err != nil {
+			return path
+		}
+		path = stem + "-" + strconv.Itoa(number) + extension
+	}
 }

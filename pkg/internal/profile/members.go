@@ -11,15 +11,39 @@ import (
 
 const haControlPlanes = 3
 
-// Specs lists the nodes that are to stay.
+// Specs lists what was asked of each node.
 func (p *Profile) Specs() []NodeSpec {
 	var specs []NodeSpec
 	for _, node := range p.Nodes {
-		if !node.Leaving() {
-			specs = append(specs, node.NodeSpec)
-		}
+		specs = append(specs, node.NodeSpec)
 	}
 	return specs
+}
+
+// Added returns the nodes and one more. A node like it that an earlier try has left unjoined counts as that one.
+func (p *Profile) Added(like NodeSpec) []NodeSpec {
+	if p.Bootstrapped && slices.ContainsFunc(p.Nodes, func(node Node) bool { return !node.Joined && p.numbered(node, like) }) {
+		return p.Specs()
+	}
+	return p.Grown(p.Specs(), 1, like)
+}
+
+// numbered reports whether Grown could have made the node from like.
+func (p *Profile) numbered(node Node, like NodeSpec) bool {
+	number, named := strings.CutPrefix(node.Name, p.Name+"-m")
+	_, err := strconv.Atoi(number)
+	return named && err == nil && node.ControlPlane == like.ControlPlane && node.Etcd == like.Etcd
+}
+
+// filled is Grown, but first takes back the nodes that the same flags added before, which no file lists.
+func (p *Profile) filled(specs []NodeSpec, count int, like NodeSpec) []NodeSpec {
+	specs = slices.Clone(specs)
+	for _, node := range p.Nodes {
+		if count > 0 && p.numbered(node, like) && !slices.ContainsFunc(specs, func(spec NodeSpec) bool { return spec.Name == node.Name }) {
+			specs, count = append(specs, node.NodeSpec), count-1
+		}
+	}
+	return p.Grown(specs, count, like)
 }
 
 // Grown returns specs with more nodes, under the first names that are free.
@@ -45,11 +69,11 @@ func (p *Profile) Sized(specs []NodeSpec, values Values) []NodeSpec {
 	ha, _ := values.Last("ha")
 	if wanted, _ := strconv.ParseBool(strings.TrimSpace(ha)); wanted {
 		missing := haControlPlanes - Count(specs, func(spec NodeSpec) bool { return spec.ControlPlane })
-		specs = p.Grown(specs, missing, NodeSpec{ControlPlane: true, Etcd: true, Worker: true})
+		specs = p.filled(specs, missing, NodeSpec{ControlPlane: true, Etcd: true, Worker: true})
 	}
 	nodes, _ := values.Last("nodes")
 	count, _ := parseNodeCount(nodes)
-	return p.Grown(specs, count-len(specs), NodeSpec{Worker: true})
+	return p.filled(specs, count-len(specs), NodeSpec{Worker: true})
 }
 
 // Count says how many items match.
@@ -106,9 +130,6 @@ func (p *Profile) SetNodes(specs []NodeSpec) error {
 }
 
 func (n *Node) become(spec NodeSpec) error {
-	if n.Removal == Begun {
-		return reason.FixedSetting.New("The removal of {name} has begun", "name", n.Name).WithFix("Start once without that node, then add it again.")
-	}
 	if spec.ControlPlane != n.ControlPlane || spec.Etcd != n.Etcd {
 		return reason.FixedSetting.New("The node {name} cannot gain or lose the role control-plane or etcd", "name", n.Name).
 			WithFix("Start once without that node, then add it again.")
@@ -117,6 +138,10 @@ func (n *Node) become(spec NodeSpec) error {
 		if n.Joined && !slices.Contains(n.Addresses(), address) && n.InternalAddress(address.Is6()) != address {
 			return reason.FixedSetting.New("The internal address of {name} cannot change", "name", n.Name).WithFix("Start once without that node, then add it again.")
 		}
+	}
+	// A removal that was cut short is called off. The node may have left etcd by then, and so joins it anew.
+	if n.Removal == Begun && n.Etcd {
+		n.Joined, n.Founder, n.Peers = false, false, nil
 	}
 	n.NodeSpec, n.Removal = spec, ""
 	return nil

@@ -34,12 +34,14 @@ type Node struct {
 	// Joined is set once the node is a full member.
 	Joined  bool    `json:"Joined,omitempty"`
 	Removal Removal `json:"Removal,omitempty"`
+	// Cordoned is true if devk may have cordoned the node, and has yet to let it take pods again.
+	Cordoned bool `json:"Cordoned,omitempty"`
 }
 
 // Removal is how far a node is on its way out.
 type Removal string
 
-// The stages of a removal. Only a planned one can be called off.
+// The stages of a removal. A plan lasts only as long as its command, and is never saved.
 const (
 	Planned Removal = "planned"
 	Begun   Removal = "begun"

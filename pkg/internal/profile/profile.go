@@ -44,7 +44,11 @@ type Profile struct {
 	Bootstrapped bool `json:"Bootstrapped"`
 	// Relayed has the host:port of each proxy on the host's loopback for which there may be a relay.
 	Relayed []string `json:"Relayed,omitempty"`
-	// Unfinished is a command that has begun. If it was killed, the next start completes it first.
+	// Proxy has the proxy variables of the last start, without their passwords.
+	Proxy map[string]string `json:"Proxy,omitempty"`
+	// Working is the last tuning that the cluster was usable with, for as long as the present one is unproven.
+	Working *Tuning `json:"LastWorking,omitempty"`
+	// Unfinished is a command that was killed, and whose last request the provider may still be carrying out.
 	Unfinished Intent `json:"Unfinished,omitempty"`
 }
 

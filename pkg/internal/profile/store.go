@@ -87,6 +87,12 @@ func (s Store) Load(name string) (*Profile, error) {
 	if profile.FormatVersion != FormatVersion || profile.Name != name || profile.Owner == "" || profile.Driver == "" || len(profile.Nodes) == 0 {
 		return nil, damaged(path, name, errors.New("it lacks its format version, name, owner, driver or nodes"))
 	}
+	// The first release saved planned removals, whose nodes it may have cordoned.
+	for i := range profile.Nodes {
+		if node := &profile.Nodes[i]; node.Removal == Planned {
+			node.Removal, node.Cordoned = "", true
+		}
+	}
 	return &profile, nil
 }
 
@@ -98,7 +104,13 @@ func damaged(path, name string, cause error) error {
 // Save writes the profile if it differs from what is on disk. The caller holds the lock.
 func (s Store) Save(profile *Profile) error {
 	profile.FormatVersion = FormatVersion
-	return files.WriteJSON(s.path(profile.Name), profile, 0o600)
+	stored := profile.Clone()
+	for i := range stored.Nodes {
+		if node := &stored.Nodes[i]; node.Removal == Planned {
+			node.Removal = ""
+		}
+	}
+	return files.WriteJSON(s.path(profile.Name), stored, 0o600)
 }
 
 // Remove deletes the profile's folder. The caller holds the lock.

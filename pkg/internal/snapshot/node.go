@@ -2,8 +2,11 @@ package snapshot
 
 import (
 	_ "embed"
+	"errors"
 	"strings"
 
+	"devk/pkg/driver"
+	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/shell"
 )
 
@@ -15,6 +18,7 @@ type Step string
 
 // The steps.
 const (
+	CheckMounts  Step = "check_mounts"
 	Save         Step = "save"
 	Discard      Step = "discard"
 	Stage        Step = "stage"
@@ -34,4 +38,23 @@ func Script(name string, steps ...Step) string {
 		lines = append(lines, string(step))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Volumes is the folder on a node whose content snapshots keep.
+const Volumes = "/var/lib/devk/volumes"
+
+// FreeStaged is a script that removes what a restore has left on a node, for when there is none to undo. It never fails.
+func FreeStaged() string {
+	return "if [ -e /var/lib/devk/restore ]; then (\nsystemctl start containerd\n" + Script(Undo, Tidy) + "\n) || true; fi"
+}
+
+// MountsInWay returns the mounts at which a step stopped, if that is why it failed.
+func MountsInWay(err error) (string, bool) {
+	const status = 3
+	exit, exited := errors.AsType[*driver.ExitError](err)
+	failure, said := errors.AsType[*hostcmd.Error](err)
+	if !exited || !said || exit.Code != status || !strings.HasPrefix(failure.Stderr, "/") {
+		return "", false
+	}
+	return strings.ReplaceAll(failure.Stderr, "\n", ", "), true
 }

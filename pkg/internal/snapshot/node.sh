@@ -5,6 +5,24 @@ volumes=/var/lib/devk/volumes saved=/var/lib/devk/snapshots/$name work=/var/lib/
 exec 9>/run/devk/snapshot.lock
 flock 9
 
+# mounts_in FOLDER... lists what is mounted at or below them. A bind mount from the same
+# disk has the same device number, so rm's --one-file-system would not stop at it.
+mounts_in() {
+	local folder
+	for folder in "$@"; do
+		findmnt --raw --noheadings --output TARGET | awk -v folder="$(readlink -m "$folder")/" 'index($0 "/", folder) == 1'
+	done
+}
+refuse_mounts() {
+	local found
+	found=$(mounts_in "$@") || exit 1
+	[ -z "$found" ] || { printf '%b\n' "$found" >&2 && exit 3; }
+}
+check_mounts() { refuse_mounts $volumes $work "$saved"; }
+remove() {
+	refuse_mounts "$1"
+	rm -rf "$1"
+}
 images() { ctr --namespace k8s.io images "$@"; }
 
 # An image is kept under a second name that is no valid reference, so Kubernetes never lists that.
@@ -34,7 +52,7 @@ copy() {
 }
 
 discard() {
-	rm -rf "$saved"
+	remove "$saved"
 	unpin "$name"
 }
 
@@ -53,11 +71,12 @@ save() {
 tidy() {
 	[ -e $work ] || return 0
 	[ ! -e $work/pins ] || unpin _undo
-	rm -rf $work
+	remove $work
 }
 
 # stage does all that takes room or may fail, before anything changes.
 stage() {
+	check_mounts
 	tidy
 	mkdir -p $volumes $work/new
 	[ "$name" != _baseline ] || return 0
@@ -75,10 +94,13 @@ halt() {
 halt_all() { halt etcd; }
 
 # Once they are aside, nothing that runs on half-restored objects can touch the volumes.
-set_aside() { mv $volumes $work/old; }
+set_aside() {
+	check_mounts
+	mv $volumes $work/old
+}
 
 install_staged() {
-	rm -rf $volumes
+	remove $volumes
 	mv $work/new $volumes
 	[ "$name" = _baseline ] || { : >$work/pins && retag "$name" _undo; }
 }
@@ -86,12 +108,15 @@ install_staged() {
 # Pods begin anew, and so does their scratch space.
 empty_scratch() {
 	shopt -s nullglob
-	for folder in /var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/*/; do find "$folder" -xdev -mindepth 1 -delete; done
+	for folder in /var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/*/; do
+		# One in memory is itself a mount.
+		[ -n "$(mounts_in "$folder" | grep -vxF "$(readlink -m "$folder")")" ] || find "$folder" -xdev -mindepth 1 -delete
+	done
 }
 
 put_back() {
 	[ ! -e $work/pins ] || retag _undo
 	[ -e $work/old ] || return 0
-	rm -rf $volumes
+	remove $volumes
 	mv $work/old $volumes
 }

@@ -76,7 +76,7 @@ func (s Store) Has(name string) bool {
 func (s Store) Save(info Info, items []etcd.Item) error {
 	data, err := json.Marshal(items)
 	if err == nil {
-		err = s.Remove(info.Name)
+		err = s.Unlist(info.Name)
 	}
 	if err == nil {
 		err = files.Write(s.itemsPath(info.Name), data, 0o600)
@@ -93,7 +93,7 @@ func (s Store) Info(name string) (Info, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		missing := reason.NoSnapshot.New("There is no snapshot \"{name}\"", "name", name)
-		if near := suggest.Nearest(name, s.names()); len(near) > 0 {
+		if near := suggest.Nearest(name, s.Names()); len(near) > 0 {
 			return info, missing.WithFix("Did you mean: {suggestion}", "suggestion", strings.Join(near, ", "))
 		}
 		return info, missing
@@ -114,7 +114,8 @@ func (s Store) damaged(name string, err error) error {
 	return reason.SnapshotMisfit.Wrap(err, "{path} is damaged", "path", filepath.Join(s.dir(), name))
 }
 
-func (s Store) names() (names []string) {
+// Names lists the user's snapshots, damaged ones too.
+func (s Store) Names() (names []string) {
 	// A profile with no snapshot has no such folder.
 	entries, _ := os.ReadDir(s.dir())
 	for _, entry := range entries {
@@ -127,7 +128,10 @@ func (s Store) names() (names []string) {
 
 // List returns the user's snapshots, oldest first, and why any could not be read.
 func (s Store) List() (all []Info, problems []error) {
-	for _, name := range s.names() {
+	if _, err := os.ReadDir(s.dir()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, []error{fmt.Errorf("listing snapshots: %w", err)}
+	}
+	for _, name := range s.Names() {
 		if info, err := s.Info(name); err != nil {
 			problems = append(problems, err)
 		} else {
@@ -138,7 +142,27 @@ func (s Store) List() (all []Info, problems []error) {
 	return all, problems
 }
 
-// Remove ends the snapshot's existence first, and then frees its room.
+// Unlist leaves a folder with no description: the mark of a snapshot that does not exist, yet may take room on nodes.
+func (s Store) Unlist(name string) error {
+	if err := cmp.Or(os.MkdirAll(filepath.Join(s.dir(), name), 0o700), os.RemoveAll(s.infoPath(name))); err != nil {
+		return fmt.Errorf("marking the snapshot %s as unfinished: %w", name, err)
+	}
+	return nil
+}
+
+// Unlisted names the snapshots whose saving or deletion was cut short.
+func (s Store) Unlisted() (names []string) {
+	// A folder that cannot be read only means that nothing is freed.
+	entries, _ := os.ReadDir(s.dir())
+	for _, entry := range entries {
+		if entry.IsDir() && CheckName(entry.Name()) == nil && !s.Has(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// Remove ends the snapshot's existence first, and then frees its room on this computer.
 func (s Store) Remove(name string) error {
 	for _, path := range []string{s.infoPath(name), filepath.Join(s.dir(), name)} {
 		if err := os.RemoveAll(path); err != nil {
@@ -147,6 +171,3 @@ func (s Store) Remove(name string) error {
 	}
 	return nil
 }
-
-// RemoveAll is for a cluster whose nodes are gone.
-func (s Store) RemoveAll() error { return s.Remove("") }

@@ -44,7 +44,9 @@ metadata: {name: local-path-config, namespace: local-path-storage}
 data:
   config.json: '{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/var/lib/devk/volumes"]}]}'
   setup: mkdir -p -m 777 "${VOL_DIR:?}"
-  teardown: rm -rf "${VOL_DIR:?}"
+  # What is mounted in a volume's folder is not the claim's, so such a folder stays.
+  teardown: |
+    ! grep -F -e " ${VOL_DIR:?} " -e " $VOL_DIR/" /proc/mounts && rm -rf "$VOL_DIR"
   helperPod.yaml: |
     apiVersion: v1
     kind: Pod

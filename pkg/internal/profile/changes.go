@@ -1,0 +1,125 @@
+package profile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"devk/pkg/internal/cache"
+)
+
+// Change is a setting whose value differs between two profiles. An empty value is one that is not set.
+type Change struct {
+	Setting, From, To string
+}
+
+// ChangesFrom lists what differs from old. Each key of a list is a change of its own.
+func (p *Profile) ChangesFrom(old *Profile) (changes []Change) {
+	before, after := old.described(), p.described()
+	for _, node := range old.Nodes {
+		if now, err := p.Node(node.Name); err == nil && now.Name == node.Name && !now.Leaving() {
+			node.describe(before)
+			now.describe(after)
+		}
+	}
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if before[name] != after[name] {
+			changes = append(changes, Change{name, before[name], after[name]})
+		}
+	}
+	return changes
+}
+
+// description has the value of each setting by its name.
+type description map[string]string
+
+func (d description) add(name string, items ...string) {
+	for _, item := range items {
+		name := name
+		if key, value, keyed := strings.Cut(item, "="); keyed {
+			name, item = name+" "+key, cmp.Or(value, `""`)
+		}
+		d[name] = strings.TrimPrefix(d[name]+","+item, ",")
+	}
+}
+
+func (p *Profile) described() description {
+	d := description{}
+	maps.Copy(d, p.Proxy)
+	for _, setting := range Settings() {
+		// An upgrade has steps of its own.
+		if setting.show != nil && setting.Name != "kubernetes-version" {
+			d.add("--"+setting.Name, setting.show(p.Spec)...)
+		}
+	}
+	for name, value := range p.DriverOptions {
+		d["--"+name] = value
+	}
+	return d
+}
+
+func (n NodeSpec) describe(d description) {
+	prefix := n.Name + " "
+	d[prefix+"roles"], d[prefix+"address"] = n.RoleList(), n.Login.Address
+	for key, value := range n.Labels {
+		d.add(prefix+"labels", key+"="+value)
+	}
+	for _, taint := range n.Taints {
+		d.add(prefix+"taints", taint.Key+"="+taint.Value+":"+taint.Effect)
+	}
+	for name, component := range n.Components {
+		for key, value := range component.Args {
+			d.add(prefix+name+".args", key+"="+value)
+		}
+		for key, value := range component.Env {
+			d.add(prefix+name+".env", key+"="+value)
+		}
+		for _, mount := range component.Mounts {
+			d.add(prefix+name+".mounts", mount.Node+"="+mount.Host+map[bool]string{true: ":ro"}[mount.ReadOnly])
+		}
+	}
+}
+
+func showFeatureGates(spec Spec) (gates []string) {
+	for _, name := range slices.Sorted(maps.Keys(spec.Kubernetes.FeatureGates)) {
+		gates = append(gates, name+"="+strconv.FormatBool(spec.Kubernetes.FeatureGates[name]))
+	}
+	return gates
+}
+
+func showExtraConfig(spec Spec) (options []string) {
+	for _, option := range spec.Kubernetes.ExtraOptions {
+		options = append(options, option.Component+"."+option.Key+"="+option.Value)
+	}
+	return options
+}
+
+func showAddons(spec Spec) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(spec.Addons)) {
+		if spec.Addons[name] {
+			names = append(names, name+"=enabled")
+		}
+	}
+	return names
+}
+
+func showCACerts(spec Spec) (fingerprints []string) {
+	for block, rest := pem.Decode([]byte(spec.CACerts)); block != nil; block, rest = pem.Decode(rest) {
+		fingerprints = append(fingerprints, fmt.Sprintf("sha256:%.8x", sha256.Sum256(block.Bytes)))
+	}
+	return fingerprints
+}
+
+func showBinaryMirror(spec Spec) []string {
+	if spec.BinaryMirror == "" {
+		return nil
+	}
+	return []string{cache.Redact(spec.BinaryMirror)}
+}
