@@ -95,5 +95,9 @@ func changed(path string, change func(*api.Config) error) ([]byte, error) {
 	if err != nil || bytes.Equal(before, after) {
 		return nil, err
 	}
-	return after, nil
+	original, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return keepComments(original, after)
 }
