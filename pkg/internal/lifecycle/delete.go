@@ -13,6 +13,7 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers"
+	"devk/pkg/internal/files"
 	"devk/pkg/internal/kubeconfig"
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/profile"
@@ -37,6 +38,9 @@ func (e Env) Delete(ctx context.Context, name string, force bool) error {
 
 	cluster, err := e.Open(name)
 	if err != nil && !reason.NotFound.Is(err) && !reason.ProfileDamaged.Is(err) {
+		return err
+	}
+	if err := files.CheckNoMounts(e.Profiles.Dir(name)); err != nil {
 		return err
 	}
 	message := msg.New("Deleting the cluster {name}", "name", name)
@@ -133,7 +137,7 @@ func (e Env) Purge(ctx context.Context) error {
 	return e.Report.Step("purge", msg.New("Removing node images and {home}", "home", home), func() error {
 		err := e.onEveryDriver(ctx, func(ctx context.Context, d driver.Driver) error { return d.RemoveImages(ctx) })
 		for _, name := range []string{"cache", "locks", "config.json"} {
-			if failure := os.RemoveAll(filepath.Join(home, name)); failure != nil {
+			if failure := files.RemoveTree(filepath.Join(home, name)); failure != nil {
 				err = errors.Join(err, fmt.Errorf("purging: %w", failure))
 			}
 		}

@@ -115,7 +115,7 @@ func (s Store) Save(profile *Profile) error {
 
 // Remove deletes the profile's folder. The caller holds the lock.
 func (s Store) Remove(name string) error {
-	if err := os.RemoveAll(s.Dir(name)); err != nil {
+	if err := files.RemoveTree(s.Dir(name)); err != nil {
 		return fmt.Errorf("removing the profile: %w", err)
 	}
 	return nil
