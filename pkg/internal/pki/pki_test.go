@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"devk/pkg/internal/reason"
 )
 
 func TestEnsure(t *testing.T) {
@@ -62,6 +64,32 @@ func TestReadCertificates(t *testing.T) {
 		}
 		if got, err := ReadFolder(dir); got != want || (err == nil) != (want != "") {
 			t.Errorf("%.30q: got %.30q, %v", content, got, err)
+		}
+	}
+}
+
+func TestDamagedKeysAreNeverReplacedInSilence(t *testing.T) {
+	dir := t.TempDir()
+	first, err := Ensure(dir, nil, time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	whole, err := os.ReadFile(path(dir))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, damaged := range []string{"", "{}", "null", string(whole[:len(whole)/2]), strings.Replace(string(whole), "BEGIN EC", "BEGIN", 1)} {
+		if err := os.WriteFile(path(dir), []byte(damaged), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Ensure(dir, nil, time.Now()); !reason.KeysDamaged.Is(err) {
+			t.Errorf("%.20q: %v", damaged, err)
+		}
+		if err := Replace(dir, &Bundle{CA: first.CA, EtcdCA: first.EtcdCA, FrontProxyCA: first.FrontProxyCA, ServiceAccounts: Pair{Key: first.ServiceAccounts.Key}}); err != nil {
+			t.Fatal(err)
+		}
+		if now, err := Ensure(dir, nil, time.Now()); err != nil || now.CA != first.CA || now.ServiceAccounts.Key != first.ServiceAccounts.Key {
+			t.Errorf("%.20q: the recovered keys did not stay: %v", damaged, err)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -78,6 +79,9 @@ func itemKey(item string) string {
 
 // keyOf names the item that an edit is about, spelled as the saved one is.
 func (a access) keyOf(edit string) (string, error) {
+	if strings.TrimSpace(edit[1:]) == "" {
+		return "", fmt.Errorf("nothing follows the %s", edit[:1])
+	}
 	var alone Spec
 	err := a.apply(&alone, []string{edit[1:]})
 	// A key is removed without its value.

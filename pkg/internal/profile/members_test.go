@@ -81,3 +81,17 @@ func TestCheckUpgrade(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSameFlagsAddNoNodeTwice(t *testing.T) {
+	listed := []NodeSpec{{Name: "main", ControlPlane: true, Etcd: true, Worker: true}}
+	for _, values := range []Values{{"nodes": {"3"}}, {"ha": {"true"}}, {"ha": {"true"}, "nodes": {"5"}}} {
+		p := &Profile{Name: "devk", Spec: DefaultSpec()}
+		first := p.Sized(listed, values)
+		if err := p.SetNodes(first); err != nil {
+			t.Fatal(err)
+		}
+		if second := p.Sized(listed, values); fmt.Sprint(second) != fmt.Sprint(first) {
+			t.Errorf("%v gave %v, and then %v", values, first, second)
+		}
+	}
+}

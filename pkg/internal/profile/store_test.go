@@ -40,6 +40,8 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			// A removal that was only planned is called off, and its node may be cordoned.
+			clean := strings.ReplaceAll(clean, `"Removal": "planned"`, `"Cordoned": true`)
 			var before map[string]any
 			after, err := files.ReadJSON[map[string]any](store.path("devk"))
 			if err != nil || json.Unmarshal([]byte(clean), &before) != nil {
@@ -84,4 +86,25 @@ func FuzzLoad(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestAPlannedRemovalDoesNotOutliveItsCommand(t *testing.T) {
+	store := storeWith(t, sample(t, 1))
+	p, err := store.Load("devk")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Nodes[0].Removal = Planned
+	for name, write := range map[string]func() error{
+		"this devk":         func() error { return store.Save(p) },
+		"the first release": func() error { return files.WriteJSON(store.path("devk"), p, 0o600) },
+	} {
+		if err := write(); err != nil {
+			t.Fatal(err)
+		}
+		loaded, err := store.Load("devk")
+		if err != nil || loaded.Nodes[0].Leaving() || loaded.Nodes[0].Cordoned != (name == "the first release") {
+			t.Errorf("saved by %s: %+v, %v", name, loaded, err)
+		}
+	}
 }
