@@ -58,7 +58,7 @@ func (a *app) imageSource(arg string, flags loadFlags, engines []images.Engine) 
 	case flags.daemon:
 		return images.FromEngines(engines, arg, nil)
 	case arg == "-":
-		return images.FromStream("stdin", a.stdin)
+		return images.FromInput("stdin", a.stdin)
 	case meansFile(arg):
 		return images.FromPath(arg)
 	default:

@@ -8,15 +8,21 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 
 	"github.com/klauspost/compress/zstd"
 
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/files"
+	"devk/pkg/internal/inflate"
 	"devk/pkg/internal/reason"
 )
 
-const maxIndexBytes = 4 << 20
+// The limits on a bundle's index, which the manual states.
+const (
+	maxIndexBytes = 4 << 20
+	maxIndexItems = 10_000
+)
 
 // Load verifies a whole bundle in a scratch cache, and only then installs it.
 // No name in the archive is ever used as a path.
@@ -42,13 +48,18 @@ func Load(ctx context.Context, store *cache.Cache, name string, bundle io.Reader
 }
 
 func unpack(ctx context.Context, staging *cache.Cache, bundle io.Reader) (list index, err error) {
-	plain, err := zstd.NewReader(bundle, zstd.WithDecoderMaxWindow(64<<20))
+	var guard inflate.Guard
+	decoder, err := zstd.NewReader(guard.Input(bundle), zstd.WithDecoderMaxWindow(64<<20), zstd.WithDecoderMaxMemory(64<<20))
 	if err != nil {
 		return list, err
 	}
-	defer plain.Close()
+	defer decoder.Close()
+	plain := guard.Output(ctx, decoder)
 	arrived := 0
 	err = cache.EachEntry(plain, func(header *tar.Header, content io.Reader) (err error) {
+		if err := inflate.RefuseHoles(header); err != nil {
+			return err
+		}
 		if list.FormatVersion == 0 {
 			list, err = readIndex(header, content)
 			return err
@@ -61,7 +72,7 @@ func unpack(ctx context.Context, staging *cache.Cache, bundle io.Reader) (list i
 			err = fmt.Errorf("%s does not match its checksum", header.Name)
 		}
 		arrived++
-		return errors.Join(err, ctx.Err())
+		return err
 	})
 	if err == nil {
 		// The checksum that covers the index comes at the very end.
@@ -83,8 +94,12 @@ func readIndex(header *tar.Header, content io.Reader) (list index, err error) {
 	if list.FormatVersion != formatVersion {
 		return list, fmt.Errorf("it has format %d, and this devk reads format %d", list.FormatVersion, formatVersion)
 	}
+	if len(list.Records)+len(list.Blobs) > maxIndexItems {
+		return list, reason.ArchiveLimit.New("The archive has more than {limit} entries", "limit", strconv.Itoa(maxIndexItems))
+	}
+	place := regexp.MustCompile(`^(kits|images|memos|preload)/\w[\w.+-]{0,200}\.json$`)
 	for record := range list.Records {
-		if !regexp.MustCompile(`^(kits|images|memos|preload)/\w[\w.+-]*\.json$`).MatchString(record) {
+		if !place.MatchString(record) {
 			return list, fmt.Errorf("%q is not a place in the cache", record)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/reason"
@@ -74,6 +75,7 @@ type engineImage struct {
 	RepoTags         []string
 	Os, Architecture string
 	RootFS           struct{ Layers []v1.Hash }
+	Descriptor       struct{ MediaType types.MediaType }
 	GraphDriver      struct {
 		Name string
 		Data struct{ LowerDir, UpperDir string }
@@ -110,7 +112,8 @@ func FromEngines(engines []Engine, name string, otherwise Source) Source {
 }
 
 func (e Engine) send(ctx context.Context, to *shipment, name string, image engineImage) (err error) {
-	if image.Architecture != "" {
+	// The containerd image store describes one of an image's platforms, and may hold others.
+	if image.Architecture != "" && !image.Descriptor.MediaType.IsIndex() {
 		if err := to.checkPlatform(image.Os, image.Architecture); err != nil {
 			return err
 		}

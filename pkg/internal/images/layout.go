@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
+	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -18,10 +20,13 @@ import (
 // layout is the files of an OCI layout, or of what `docker save` writes.
 type layout struct {
 	to   *shipment
-	open func(name string) (*io.SectionReader, error)
-	// passed are the layers that were sent as they came by, and cannot be opened.
+	open opener
+	seen *tally
+	// passed are the layers that are known already, by their files' names. Those of a stream were sent, and cannot be opened.
 	passed map[string]v1.Descriptor
 }
+
+type opener func(name string) (*io.SectionReader, error)
 
 // savedImage is an entry of a Docker archive's manifest.json.
 type savedImage struct {
@@ -31,6 +36,9 @@ type savedImage struct {
 }
 
 func (l layout) send() error {
+	if l.passed == nil {
+		l.passed = map[string]v1.Descriptor{}
+	}
 	index, _, err := readDocument[v1.IndexManifest](l, "index.json")
 	if errors.Is(err, fs.ErrNotExist) {
 		var saved []savedImage
@@ -51,7 +59,13 @@ func (l layout) send() error {
 
 // sendIndex takes the images for the nodes' platform. Archives often list others whose blobs they leave out.
 func (l layout) sendIndex(index v1.IndexManifest, names []string, depth int) error {
-	const maxDepth = 4
+	if depth > maxIndexDepth {
+		return beyond("The archive's indexes are nested more than {limit} deep", maxIndexDepth)
+	}
+	if depth > 0 {
+		// An image for a newer kind of processor is the last resort.
+		slices.SortStableFunc(index.Manifests, func(a, b v1.Descriptor) int { return cmp.Compare(variant(a), variant(b)) })
+	}
 	before := len(l.to.manifests)
 	var foreign error
 	for _, entry := range index.Manifests {
@@ -65,10 +79,14 @@ func (l layout) sendIndex(index v1.IndexManifest, names []string, depth int) err
 			err = l.to.checkPlatform(entry.Platform.OS, entry.Platform.Architecture)
 		}
 		switch {
-		case err != nil, entry.Annotations["io.containerd.manifest.subject"] != "":
+		case err != nil, entry.Annotations["io.containerd.manifest.subject"] != "", entry.Annotations["vnd.docker.reference.type"] != "":
+		case depth > 0 && l.lacks(entry):
+			err = reason.ImagePlatform.New("The archive lists the image for {wanted}, but does not hold it", "wanted", "linux/"+l.to.arch).
+				WithFix("Pull or build it with --platform={wanted}, and save it again.", "wanted", "linux/"+l.to.arch)
+			foreign = err
 		case entry.MediaType.IsImage():
 			err = l.sendManifest(entry, names)
-		case entry.MediaType.IsIndex() && depth < maxDepth:
+		case entry.MediaType.IsIndex():
 			var inner v1.IndexManifest
 			if inner, _, err = readDocument[v1.IndexManifest](l, blobPath(entry.Digest)); err == nil {
 				err = l.sendIndex(inner, names, depth+1)
@@ -87,6 +105,18 @@ func (l layout) sendIndex(index v1.IndexManifest, names []string, depth int) err
 		return nil
 	}
 	return foreign
+}
+
+func variant(entry v1.Descriptor) string {
+	if entry.Platform == nil || entry.Platform.Variant == "v8" {
+		return ""
+	}
+	return entry.Platform.Variant
+}
+
+func (l layout) lacks(entry v1.Descriptor) bool {
+	_, err := l.open(blobPath(entry.Digest))
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (l layout) sendManifest(entry v1.Descriptor, names []string) error {
@@ -132,6 +162,7 @@ func (l layout) sendSaved(image savedImage) error {
 }
 
 func (l layout) describeLayer(name string, uncompressed v1.Hash) (v1.Descriptor, error) {
+	name = path.Clean(name)
 	if layer, passed := l.passed[name]; passed {
 		return layer, nil
 	}
@@ -141,7 +172,9 @@ func (l layout) describeLayer(name string, uncompressed v1.Hash) (v1.Descriptor,
 	}
 	layer := v1.Descriptor{MediaType: layerType(content), Size: content.Size(), Digest: uncompressed}
 	if layer.MediaType != types.OCIUncompressedLayer {
+		// Each is hashed once, however many images list it.
 		layer.Digest, _, err = v1.SHA256(content)
+		l.passed[name] = layer
 	}
 	return layer, err
 }
@@ -164,6 +197,10 @@ func (l layout) sendLayers(layers []v1.Descriptor, paths []string) error {
 			continue
 		}
 		content, err := l.open(paths[i])
+		if errors.Is(err, fs.ErrNotExist) {
+			return reason.ImageInvalid.New("The archive lists the layer {digest}, but does not hold it", "digest", layer.Digest.String()).
+				WithFix("Pull or build it with --platform={wanted}, and save it again.", "wanted", "linux/"+l.to.arch)
+		}
 		if err == nil {
 			err = l.to.layer(layer.Digest, layer.Size, content)
 		}
@@ -185,8 +222,14 @@ func (l layout) config(name string) ([]byte, *v1.ConfigFile, error) {
 
 func readDocument[T any](l layout, name string) (document T, raw []byte, err error) {
 	content, err := l.open(name)
+	if err == nil && content.Size() > maxDocument {
+		err = oversize(name)
+	}
 	if err == nil {
-		raw, err = io.ReadAll(io.LimitReader(content, maxDocument))
+		raw, err = io.ReadAll(content)
+	}
+	if err == nil {
+		err = l.seen.document(raw)
 	}
 	if err != nil {
 		return document, nil, err

@@ -166,6 +166,9 @@ func (s *shipment) image(names []string, mediaType types.MediaType, manifest, co
 	if len(names) == 0 {
 		return reason.Usage.New("The image has no name").WithFix("Give it one with --tag.")
 	}
+	if len(names)+len(s.loaded.Images) > maxImageNames {
+		return beyond("The archive has more than {limit} image names", maxImageNames)
+	}
 	for _, name := range names {
 		name, err := Normalize(name)
 		if err != nil {

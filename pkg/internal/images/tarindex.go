@@ -17,10 +17,12 @@ type tarIndex struct {
 	file    *os.File
 	members map[string]*io.SectionReader
 	links   map[string]string
+	// leftOut has the large members of a stream that were not kept.
+	leftOut map[string]bool
 }
 
 func newTarIndex(file *os.File) *tarIndex {
-	return &tarIndex{file: file, members: map[string]*io.SectionReader{}, links: map[string]string{}}
+	return &tarIndex{file: file, members: map[string]*io.SectionReader{}, links: map[string]string{}, leftOut: map[string]bool{}}
 }
 
 // withSpool runs work with an empty index that can take members from a stream.
@@ -59,6 +61,8 @@ func (x *tarIndex) spool(header *tar.Header, content io.Reader) error {
 	return err
 }
 
+func (x *tarIndex) leaveOut(header *tar.Header) { x.leftOut[path.Clean(header.Name)] = true }
+
 func (x *tarIndex) resolve(name string) string {
 	name = path.Clean(name)
 	if target, linked := x.links[name]; linked {
@@ -69,6 +73,9 @@ func (x *tarIndex) resolve(name string) string {
 
 func (x *tarIndex) open(name string) (*io.SectionReader, error) {
 	member, found := x.members[x.resolve(name)]
+	if !found && x.leftOut[x.resolve(name)] {
+		return nil, oversize(name)
+	}
 	if !found {
 		return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}

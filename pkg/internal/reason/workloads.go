@@ -8,6 +8,7 @@ const (
 	ImageFailed     ID = "GUEST_IMAGE_FAILED"
 	ImageBuild      ID = "GUEST_IMAGE_BUILD"
 	ImageLatest     ID = "GUEST_IMAGE_LATEST"
+	ArchiveLimit    ID = "HOST_ARCHIVE_LIMIT"
 	Copy            ID = "GUEST_COPY"
 	Mount           ID = "GUEST_MOUNT"
 	ServiceNotFound ID = "SVC_NOT_FOUND"
@@ -27,6 +28,7 @@ func workloads() []Info {
 		{ImageFailed, 80, "The node's container runtime refused a request.", "Put right what it reports, then run the command again."},
 		{ImageBuild, 80, "The image did not build.", "Put right what it reports, then run the command again."},
 		{ImageLatest, 0, "Kubernetes pulls an image tagged latest, even if the node has it.", "Use another tag, or set imagePullPolicy: IfNotPresent."},
+		{ArchiveLimit, 80, "An image archive or a bundle is beyond one of the limits that the manual states. Nothing of it was loaded.", "Save fewer images in one archive, or save it without compression."},
 		{Copy, 80, "Files could not be copied to or from a node.", "Check both paths."},
 		{Mount, 80, "A folder could not be shared with a node.", "Put right what it reports, then run the command again."},
 		{ServiceNotFound, 115, "There is no Service of that name in the namespace.", "See them all with: devk service list"},
