@@ -31,11 +31,16 @@ func TestKVM2Cluster(t *testing.T) {
 
 	pool := u.ownNetwork()
 	u.run("test", "-e", "/var/lib/libvirt/images/"+pool+"/devk_disk.qcow2")
+	u.devk("ssh", "--", "echo kept >/var/lib/kept; sync")
 	u.virsh("destroy", "devk")
 	u.wantHost("Stopped")
 	wantIn(t, u.devk("logs"), "devk: the network is up")
 	u.virsh("undefine", "devk")
-	u.wantHost("Nonexistent")
+	u.wantHost("Stopped")
+	// The disk is what counts here, so the test does not wait for Kubernetes.
+	starting := u.background("devk", "start")
+	u.eventually("kept", "devk", "ssh", "--", "cat /var/lib/kept")
+	halt(starting)
 	u.devk("delete")
 	u.wantNoVM(pool)
 }

@@ -129,7 +129,7 @@ func (s *start) boot(ctx context.Context, m *member) error {
 		return nil
 	}
 	patience := netcheck.DefaultSSHPatience()
-	patience.Total = s.host.Stretch(patience.Total)
+	patience.Total = s.host.Stretch(patience.Total) + s.host.SlowBoot
 	return report.Span(s.label("SSH port", m.Name), func() error { return netcheck.SSH(ctx, m.status.SSH.Address, patience) })
 }
 

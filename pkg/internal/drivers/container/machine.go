@@ -9,8 +9,8 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
@@ -154,9 +154,21 @@ func stateOf(container inspected) driver.State {
 	}
 }
 
+// settled waits for the end of a removal, which the engine carries on with after its client was killed.
+func (d *Driver) settled(ctx context.Context, machine driver.Machine) (container inspected, found bool, err error) {
+	err = backoff.Retry(func() error {
+		container, found, err = d.inspectOwn(ctx, machine.Cluster, "container", machine.Name)
+		if found && container.State.Status == "removing" {
+			return reason.DriverFailed.New("{engine} is still removing the node {name}", "engine", d.engine.Program, "name", machine.Name)
+		}
+		return backoff.Permanent(err)
+	}, removalPatience(ctx))
+	return container, found && err == nil, err
+}
+
 // Inspect implements driver.Driver.
 func (d *Driver) Inspect(ctx context.Context, machine driver.Machine) (driver.Status, error) {
-	container, found, err := d.inspectOwn(ctx, machine.Cluster, "container", machine.Name)
+	container, found, err := d.settled(ctx, machine)
 	if !found {
 		return driver.Status{State: driver.Missing}, err
 	}
@@ -176,7 +188,7 @@ func (d *Driver) Stop(ctx context.Context, machine driver.Machine) error {
 	if running, err := d.wake(ctx, machine); err != nil || !running {
 		return err
 	}
-	return d.run(ctx, "stop", "-t", stopSeconds, machine.Name)
+	return unlessAbsent(d.run(ctx, "stop", "-t", stopSeconds, machine.Name))
 }
 
 // Kill implements driver.Driver.
@@ -184,28 +196,14 @@ func (d *Driver) Kill(ctx context.Context, machine driver.Machine) error {
 	if running, err := d.wake(ctx, machine); err != nil || !running {
 		return err
 	}
-	d.thaw(ctx, machine.Name)
-	return d.run(ctx, "stop", "-t", "0", machine.Name)
-}
-
-// Under cgroup v1 a frozen process cannot be killed, and its node with it. Pause freezes
-// pods, and so does runc for a moment as it starts one, which is why runc goes first.
-const thawScript = `[ -d /sys/fs/cgroup/freezer ] && mount --bind /dev/null "$(command -v runc)" || exit
-pkill -KILL -x runc
-find /sys/fs/cgroup/freezer -mindepth 2 -name freezer.state | while read -r state; do echo THAWED >"$state"; done`
-
-// thaw readies a container for being killed. It fails on one that is not a running node, which needs none of it.
-func (d *Driver) thaw(ctx context.Context, container string) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	_ = d.run(ctx, "exec", container, "sh", "-c", thawScript)
+	return d.thawed(ctx, machine.Name, func() error { return unlessAbsent(d.run(ctx, "stop", "-t", "0", machine.Name)) })
 }
 
 // wake lets a container that the engine has paused take signals again.
 func (d *Driver) wake(ctx context.Context, machine driver.Machine) (running bool, err error) {
 	status, err := d.Inspect(ctx, machine)
 	if err == nil && status.State == driver.Paused {
-		return true, d.run(ctx, "unpause", machine.Name)
+		return true, unlessAbsent(d.run(ctx, "unpause", machine.Name))
 	}
 	return status.State == driver.Running, err
 }

@@ -58,20 +58,22 @@ func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) erro
 }
 
 func (d *Driver) remove(ctx context.Context, kind, name string) error {
-	args := []string{kind, "rm"}
-	if kind == "container" {
-		d.thaw(ctx, name)
-		args = slices.Concat(args, []string{"--force"}, d.engine.removeFlags)
-	}
-	return backoff.Retry(func() error {
-		err := d.run(ctx, append(args, name)...)
-		switch {
-		case isAbsent(err):
-			return nil
-		case says(err, "already in progress"): // An earlier command asked for the same.
-			return err
-		default:
+	remove := func(flags ...string) error {
+		return backoff.Retry(func() error {
+			err := unlessAbsent(d.run(ctx, slices.Concat([]string{kind, "rm"}, flags, []string{name})...))
+			if says(err, "already in progress") { // An earlier command asked for the same.
+				return err
+			}
 			return backoff.Permanent(err)
-		}
-	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(time.Minute)), ctx))
+		}, removalPatience(ctx))
+	}
+	if kind != "container" {
+		return remove()
+	}
+	return d.thawed(ctx, name, func() error { return remove(append([]string{"--force"}, d.engine.removeFlags...)...) })
+}
+
+func removalPatience(ctx context.Context) backoff.BackOff {
+	return backoff.WithContext(backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(time.Minute)), ctx)
 }

@@ -47,11 +47,21 @@ empty_out() {
 	find "$folder" -mindepth 1 -maxdepth 1 ! -name lost+found -exec rm -rf --one-file-system {} +
 }
 
+# A bind mount of the parent alone shows what lies under a mount.
+bound_to_itself() {
+	# shellcheck disable=SC2016 # The inner shell expands them.
+	unshare --mount sh -c 'above=$(stat -c %d:%i "$1") && mount --bind "${1%/*}" /mnt && [ "$above" = "$(stat -c %d:%i "/mnt/${1##*/}")" ]' sh "$1"
+}
+
 discard() {
 	[ -e "$1" ] || [ -L "$1" ] || return 0
-	[ -L "$1" ] || empty_out "$1"
-	# A disk that was mounted there since is the host's.
-	[ ! -L "$1" ] && mountpoint -q "$1" || rm -rf --one-file-system "$1"
+	if [ ! -L "$1" ]; then
+		# What was mounted there since is the host's, unless the kubelet has bound its folder onto itself.
+		if mountpoint -q "$1" && ! bound_to_itself "$1"; then return 0; fi
+		empty_out "$1"
+		! mountpoint -q "$1" || umount "$1" 2>/dev/null || return 0
+	fi
+	rm -rf --one-file-system "$1"
 }
 
 clean_files() {

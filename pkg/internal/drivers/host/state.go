@@ -2,18 +2,22 @@ package host
 
 import (
 	"context"
+	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/reason"
 )
 
 // stateDir says on a host whose node it is, and what it was like before.
 const stateDir = "/var/lib/devk-host"
 
-const stateScript = `[ -e $state/owner ] || exit 0
+const stateScript = `[ -e $state/owner ] || { echo; echo Unclaimed; exit 0; }
+echo
 if [ ! -e $state/installed ]; then echo Nonexistent; elif systemctl --quiet is-active devk.target; then echo Running; else echo Stopped; fi
 cat $state/owner`
 
@@ -43,6 +47,10 @@ func (s *session) state(ctx context.Context) (driver.State, claim, error) {
 		if _, owner, found := strings.Cut("\n"+output, "\n"+string(state)+"\n"); found {
 			return state, parseClaim(owner), err
 		}
+	}
+	if err == nil && !slices.Contains(strings.Split(output, "\n"), "Unclaimed") {
+		err = reason.DriverFailed.New("devk does not understand what {host} says of its node", "host", s.name).Because(errors.New(hostcmd.Tail(output))).
+			WithFix("Check that the login there runs the commands that it is given.")
 	}
 	return driver.Missing, claim{}, err
 }

@@ -31,7 +31,7 @@ func (s Settings) Build(ctx context.Context, kit driver.Kit, bus vmimage.Bus, ru
 	if err := checkFree(ctx, s.Store.Dir, buildFreeMiB); err != nil {
 		return err
 	}
-	timeout := s.stretch(buildTimeout)
+	timeout := s.stretch(buildTimeout) + s.SlowBoot
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, reason.VMImage.New("The base disk was not ready after {timeout}", "timeout", timeout.String()))
 	defer cancel()
 	return s.Store.InScratch(func(dir string) (err error) {

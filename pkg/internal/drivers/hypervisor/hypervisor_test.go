@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,6 +15,7 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/event"
+	"devk/pkg/internal/files"
 	"devk/pkg/internal/reason"
 )
 
@@ -121,10 +121,12 @@ func TestAssignPorts(t *testing.T) {
 func TestShelfKeepsWhatIsInUse(t *testing.T) {
 	shelf, user := Shelf(t.TempDir()), newMachine(t, "one")
 	prune := func() error { return shelf.Prune(func(string) error { return nil }) }
-	if err := errors.Join(shelf.Put("used"), shelf.Put("idle"), shelf.Use("used", user), prune()); err != nil || !shelf.Has("used") || shelf.Has("idle") {
+	marker := filepath.Join(Dir(user), "uses-used")
+	if err := errors.Join(shelf.Put("used"), shelf.Put("idle"),
+		files.Write(marker, nil, 0o600), files.Write(filepath.Join(shelf.Path("used"), "users", "one"), []byte(marker), 0o600), prune()); err != nil || !shelf.Has("used") || shelf.Has("idle") {
 		t.Fatalf("used: %v, idle: %v, %v", shelf.Has("used"), shelf.Has("idle"), err)
 	}
-	if err := errors.Join(os.RemoveAll(user.Cluster.Dir), prune()); err != nil || shelf.Has("used") {
+	if err := errors.Join(Unshelve(user), prune()); err != nil || shelf.Has("used") {
 		t.Errorf("the disk outlived its last user: %v", err)
 	}
 }

@@ -60,7 +60,7 @@ func (s Settings) Login(ctx context.Context, d driver.Driver, machine driver.Mac
 		return nil, reason.Leftovers.New("The machine {name} is running, but its keys are gone", "name", machine.Name)
 	}
 
-	timeout := s.stretch(bootTimeout)
+	timeout := s.stretch(bootTimeout) + s.SlowBoot
 	ctx, cancelTimeout := context.WithTimeoutCause(ctx, timeout,
 		reason.SSHUnreachable.New("Could not log in to {address} within {timeout}", "address", status.SSH.Address, "timeout", timeout.String()))
 	defer cancelTimeout()

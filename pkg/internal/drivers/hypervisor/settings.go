@@ -25,6 +25,8 @@ type Settings struct {
 	ExtraDisks int
 	// Emulate runs machines without hardware virtualisation.
 	Emulate bool
+	// SlowBoot is added to the waits for a machine to boot.
+	SlowBoot time.Duration
 }
 
 // Fetch puts all that BuildImage needs into the cache.

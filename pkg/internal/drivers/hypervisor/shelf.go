@@ -3,18 +3,18 @@ package hypervisor
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/files"
 )
 
-// Shelf is a folder in the cache with a folder for each base disk. It knows who
-// uses each, since several homes may share one cache.
+// Shelf is a folder in the cache with a folder for each base disk. Machines get
+// copies. Those of an older devk lean on the shelf itself, and have left a note in "users".
 type Shelf string
 
 // Path is the folder of a base disk.
@@ -29,7 +29,7 @@ func (s Shelf) Has(id string) bool {
 // Put moves finished files onto the shelf, all or none.
 func (s Shelf) Put(id string, paths ...string) error {
 	dir := s.Path(id)
-	err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755))
+	err := errors.Join(files.RemoveTree(dir), os.MkdirAll(dir, 0o755))
 	for _, path := range paths {
 		err = errors.Join(err, os.Rename(path, filepath.Join(dir, filepath.Base(path))))
 	}
@@ -42,13 +42,15 @@ func (s Shelf) Put(id string, paths ...string) error {
 	return nil
 }
 
-// Use keeps the base disk for as long as the machine has its folder.
-func (s Shelf) Use(id string, machine driver.Machine) error {
-	marker := filepath.Join(Dir(machine), "uses-"+id)
-	if err := files.Write(marker, nil, 0o600); err != nil {
-		return err
+// Unshelve says that the machine has a copy of its own now, so that Prune need not keep the base disk for it.
+func Unshelve(machine driver.Machine) error {
+	entries, err := os.ReadDir(Dir(machine))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "uses-") {
+			err = errors.Join(err, os.Remove(filepath.Join(Dir(machine), entry.Name())))
+		}
 	}
-	return files.Write(filepath.Join(s.Path(id), "users", MachineUUID(machine.Cluster, machine.Name).String()), []byte(marker), 0o644)
+	return err
 }
 
 // Prune removes the base disks that no machine uses, after release has let go of each.
@@ -59,13 +61,13 @@ func (s Shelf) Prune(release func(dir string) error) error {
 	}
 	for _, entry := range entries {
 		dir := s.Path(entry.Name())
-		users, _ := os.ReadDir(filepath.Join(dir, "users"))
-		if slices.ContainsFunc(users, func(user fs.DirEntry) bool { return stillThere(filepath.Join(dir, "users", user.Name())) }) {
+		users, unread := os.ReadDir(filepath.Join(dir, "users"))
+		if unread != nil && !errors.Is(unread, fs.ErrNotExist) || slices.ContainsFunc(users, func(user fs.DirEntry) bool { return stillThere(filepath.Join(dir, "users", user.Name())) }) {
 			continue
 		}
 		released := release(dir)
 		if released == nil {
-			released = os.RemoveAll(dir)
+			released = files.RemoveTree(dir)
 		}
 		err = errors.Join(err, released)
 	}
@@ -78,20 +80,4 @@ func stillThere(user string) bool {
 		_, err = os.Stat(string(marker))
 	}
 	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// ConsoleFile is where a hypervisor that runs as the user writes a machine's console.
-const ConsoleFile = "console.log"
-
-// CopyConsole writes the machine's ConsoleFile, if it has one.
-func CopyConsole(machine driver.Machine, out io.Writer) error {
-	console, err := os.ReadFile(filepath.Join(Dir(machine), ConsoleFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("reading the console of %s: %w", machine.Name, err)
-	}
-	_, err = out.Write(console)
-	return err
 }

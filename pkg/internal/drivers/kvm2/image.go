@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/digitalocean/go-libvirt"
 
@@ -39,21 +38,22 @@ func (d Driver) HasImage(ctx context.Context, kit driver.Kit) (has bool, err err
 	if !ok {
 		return false, nil
 	}
-	err = d.with(ctx, func(s session) error {
-		has = d.isComplete(s, image.ID)
-		return nil
+	err = d.with(ctx, func(s session) (err error) {
+		has, err = d.isComplete(s, image.ID)
+		return err
 	})
 	return has, err
 }
 
-func (d Driver) isComplete(s session, id string) bool {
+// isComplete fails on any doubt, since a base disk that counts as missing is built anew under its machines.
+func (d Driver) isComplete(s session, id string) (bool, error) {
 	images, err := s.openPool(d.imagePool())
 	for _, role := range []string{completeRole, baseRole, kernelRole} {
 		if err == nil {
 			_, err = s.StorageVolLookupByName(images.handle, volumeName(id, role))
 		}
 	}
-	return err == nil
+	return err == nil, unlessAbsent(err)
 }
 
 // BuildImage implements driver.Driver.
@@ -156,18 +156,14 @@ func (d Driver) RemoveImages(ctx context.Context) error {
 		if err != nil {
 			return unlessAbsent(err)
 		}
-		domains, _, err := s.ConnectListAllDomains(1, 0)
+		files, err := s.basesInUse()
 		if err != nil {
 			return err
 		}
 		used := map[string]bool{}
-		for _, domain := range domains {
-			kernel, err := s.kernelOf(domain)
-			if unlessAbsent(err) != nil {
-				return err
-			}
-			if strings.HasPrefix(kernel, images.path("")+"/") {
-				used[volumeOwner(path.Base(kernel))] = true
+		for _, file := range files {
+			if path.Dir(file) == images.path("") {
+				used[volumeOwner(path.Base(file))] = true
 			}
 		}
 		if len(used) == 0 {

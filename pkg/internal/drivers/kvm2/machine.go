@@ -2,12 +2,12 @@ package kvm2
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/netip"
-	"os"
 	"runtime"
 
 	"github.com/digitalocean/go-libvirt"
@@ -86,17 +86,26 @@ func (d Driver) Validate(ctx context.Context, machine driver.Machine) error {
 // Create implements driver.Driver.
 func (d Driver) Create(ctx context.Context, machine driver.Machine, kit driver.Kit) error {
 	return d.withTurn(ctx, machine.Cluster, func(s session) error {
-		if state, err := s.stateOf(handle(machine)); err != nil || state != driver.Missing {
+		// A pool's folder outlives its definition, and may have the machine's disk.
+		volumes, err := s.ensurePool(clusterPool(machine.Cluster))
+		if err != nil {
+			return err
+		}
+		if state, err := s.machineState(machine); err != nil || state != driver.Missing {
 			return err
 		}
 		if err := s.checkName(machine); err != nil {
 			return err
 		}
-		image, err := d.BuiltImage(kit, func(id string) bool { return d.isComplete(s, id) })
+		var unknown error
+		image, err := d.BuiltImage(kit, func(id string) (complete bool) {
+			complete, unknown = d.isComplete(s, id)
+			return complete
+		})
 		if err != nil {
-			return err
+			return cmp.Or(unknown, err)
 		}
-		if err := d.createVolumes(s, machine, image); err != nil {
+		if err := d.createVolumes(volumes, machine, image); err != nil {
 			return err
 		}
 		// The domain comes last, so a machine that has one is whole.
@@ -104,11 +113,7 @@ func (d Driver) Create(ctx context.Context, machine driver.Machine, kit driver.K
 	})
 }
 
-func (d Driver) createVolumes(s session, machine driver.Machine, image *vmimage.Image) error {
-	volumes, err := s.ensurePool(clusterPool(machine.Cluster))
-	if err != nil {
-		return err
-	}
+func (d Driver) createVolumes(volumes pool, machine driver.Machine, image *vmimage.Image) error {
 	if err := volumes.removeAllOf(machine.Name); err != nil {
 		return err
 	}
@@ -140,7 +145,7 @@ func (s session) define(description *libvirtxml.Domain) error {
 func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 	return d.withTurn(ctx, machine.Cluster, func(s session) error {
 		domain := handle(machine)
-		state, err := s.stateOf(domain)
+		state, err := s.machineState(machine)
 		switch {
 		case err != nil || state == driver.Running:
 			return err
@@ -160,7 +165,7 @@ func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 			return err
 		}
 		d.AnnouncePorts(machine.Ports, ports)
-		kernel, err := s.kernelOf(domain)
+		kernel, err := s.bootKernel(machine)
 		if err != nil {
 			return err
 		}
@@ -174,7 +179,7 @@ func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 // Inspect implements driver.Driver.
 func (d Driver) Inspect(ctx context.Context, machine driver.Machine) (status driver.Status, err error) {
 	err = d.with(ctx, func(s session) (err error) {
-		status.State, err = s.stateOf(handle(machine))
+		status.State, err = s.machineState(machine)
 		return err
 	})
 	if err == nil && status.State == driver.Running {
@@ -222,7 +227,10 @@ func (d Driver) Remove(ctx context.Context, machine driver.Machine) error {
 		if err == nil {
 			err = volumes.removeAllOf(machine.Name)
 		}
-		return errors.Join(unlessAbsent(err), unlessAbsent(s.setReservation(machine, false)), os.RemoveAll(hypervisor.Dir(machine)))
+		if err := errors.Join(unlessAbsent(err), unlessAbsent(s.setReservation(machine, false))); err != nil {
+			return err
+		}
+		return hypervisor.RemoveDir(machine)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers/hypervisor"
@@ -29,6 +30,17 @@ const ownPorts = 2
 
 func recordFile(machine driver.Machine) string {
 	return filepath.Join(hypervisor.Dir(machine), "qemu.json")
+}
+
+// readRecord makes up for a lost record, if the machine has data.
+func (d Driver) readRecord(machine driver.Machine) (record, error) {
+	saved, err := files.ReadJSON[record](recordFile(machine))
+	if errors.Is(err, fs.ErrNotExist) {
+		if has, unknown := hypervisor.HasData(machine, diskFile); has || unknown != nil {
+			return record{Arch: runtime.GOARCH, ExtraDisks: d.ExtraDisks}, unknown
+		}
+	}
+	return saved, err
 }
 
 func wantedPorts(machine driver.Machine) []driver.Port {
@@ -60,7 +72,7 @@ func (d Driver) Create(ctx context.Context, machine driver.Machine, kit driver.K
 
 func (d Driver) create(ctx context.Context, machine driver.Machine, image *vmimage.Image) error {
 	dir := hypervisor.Dir(machine)
-	if err := os.RemoveAll(dir); err != nil {
+	if err := hypervisor.RemoveDir(machine); err != nil {
 		return err
 	}
 	link := vmimage.Link{MAC: hypervisor.MAC(machine, 0), Address: netip.PrefixFrom(machine.IP, machine.Subnet.Bits()), Uplink: true}
@@ -73,15 +85,10 @@ func (d Driver) create(ctx context.Context, machine driver.Machine, image *vmima
 	if err != nil {
 		return err
 	}
-	shared, err := filepath.Abs(d.shelf().Path(image.ID))
-	if err != nil {
-		return err
-	}
 	if err := errors.Join(
-		d.shelf().Use(image.ID, machine),
 		files.Write(filepath.Join(dir, initramfsFile), initramfs, 0o600),
-		os.Symlink(filepath.Join(shared, kernelFile), filepath.Join(dir, kernelFile)),
-		os.Symlink(filepath.Join(shared, baseFile), filepath.Join(dir, baseFile)),
+		linkOrCopy(filepath.Join(d.shelf().Path(image.ID), kernelFile), filepath.Join(dir, kernelFile)),
+		linkOrCopy(filepath.Join(d.shelf().Path(image.ID), baseFile), filepath.Join(dir, baseFile)),
 	); err != nil {
 		return err
 	}
@@ -99,9 +106,15 @@ func (d Driver) create(ctx context.Context, machine driver.Machine, image *vmima
 // Start implements driver.Driver.
 func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 	status, err := d.Inspect(ctx, machine)
-	switch {
-	case err != nil || status.State == driver.Running:
+	if err != nil {
 		return err
+	}
+	if err := leaveCache(machine); err != nil {
+		return reason.VMImage.Wrap(err, "Could not copy the base disk of {name} out of the cache", "name", machine.Name)
+	}
+	switch {
+	case status.State == driver.Running:
+		return nil
 	case status.State == driver.Missing:
 		return hypervisor.NotRunning(machine, status.State)
 	case status.State == driver.Paused:
@@ -111,10 +124,10 @@ func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 
 	dir := hypervisor.Dir(machine)
 	if _, err := os.Stat(filepath.Join(dir, baseFile)); err != nil {
-		return reason.VMImage.New("The base disk of {name} is gone from the cache", "name", machine.Name).
-			Because(err).WithFix("Restore the cache, or remove the cluster with: devk delete")
+		return reason.VMImage.New("The base disk of {name} is gone", "name", machine.Name).
+			Because(err).WithFix("Restore it from a backup, or remove the cluster with: devk delete")
 	}
-	saved, err := files.ReadJSON[record](recordFile(machine))
+	saved, err := d.readRecord(machine)
 	if err != nil {
 		return err
 	}
@@ -131,7 +144,7 @@ func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 
 // Inspect implements driver.Driver.
 func (d Driver) Inspect(ctx context.Context, machine driver.Machine) (driver.Status, error) {
-	saved, err := files.ReadJSON[record](recordFile(machine))
+	saved, err := d.readRecord(machine)
 	if errors.Is(err, fs.ErrNotExist) {
 		// A process can outlive its files.
 		found, err := processes(ctx, machine.Cluster, machine.Name)
@@ -186,13 +199,7 @@ func (d Driver) Remove(ctx context.Context, machine driver.Machine) error {
 	if err := d.Kill(ctx, machine); err != nil {
 		return err
 	}
-	// The record goes first, so that a machine that is half removed counts as missing.
-	for _, path := range []string{recordFile(machine), hypervisor.Dir(machine)} {
-		if err := os.RemoveAll(path); err != nil {
-			return fmt.Errorf("removing the machine %s: %w", machine.Name, err)
-		}
-	}
-	return nil
+	return hypervisor.RemoveDir(machine)
 }
 
 func unresponsive(machine driver.Machine, cause error) error {

@@ -75,8 +75,8 @@ func (d Driver) checkAccelerator(ctx context.Context) error {
 // any subnet is free, and all there is to do is to remember it.
 func (Driver) EnsureNetwork(_ context.Context, cluster driver.Cluster, candidates []netip.Prefix) (netip.Prefix, error) {
 	path := filepath.Join(hypervisor.ClusterDir(cluster), "user_network.json")
-	if subnet, err := files.ReadJSON[netip.Prefix](path); err == nil {
-		return subnet, nil
+	if subnet, err := files.ReadJSON[netip.Prefix](path); !errors.Is(err, fs.ErrNotExist) {
+		return subnet, err
 	}
 	if len(candidates) == 0 {
 		return netip.Prefix{}, reason.SubnetTaken.New("No subnet is free")
@@ -94,7 +94,7 @@ func (Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) error {
 	if _, err := os.Stat(filepath.Join(dir, "user_network.json")); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err := os.RemoveAll(dir); err != nil {
+	if err := files.RemoveTree(dir); err != nil {
 		return fmt.Errorf("removing the machines' files: %w", err)
 	}
 	return nil

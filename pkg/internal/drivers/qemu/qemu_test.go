@@ -106,3 +106,33 @@ func TestOnlyALoneEmulatedCPUCountsInstructions(t *testing.T) {
 		}
 	}
 }
+
+func TestAMachineWithDataIsNeverMissing(t *testing.T) {
+	machine := newMachine(t)
+	for _, step := range []struct {
+		file string
+		want driver.State
+	}{{diskFile, driver.Missing}, {hypervisor.ConsoleFile, driver.Stopped}} {
+		err := files.Write(filepath.Join(hypervisor.Dir(machine), step.file), nil, 0o600)
+		if status, unknown := (Driver{}).Inspect(t.Context(), machine); errors.Join(err, unknown) != nil || status.State != step.want {
+			t.Errorf("with %s and no record: %s, %v, %v", step.file, status.State, err, unknown)
+		}
+	}
+}
+
+func TestAnOlderMachineLeavesTheCache(t *testing.T) {
+	machine, cache := newMachine(t), t.TempDir()
+	err := os.MkdirAll(hypervisor.Dir(machine), 0o700)
+	for _, name := range []string{kernelFile, baseFile} {
+		cached := filepath.Join(cache, name)
+		err = errors.Join(err, os.WriteFile(cached, []byte(name), 0o444), os.Symlink(cached, filepath.Join(hypervisor.Dir(machine), name)))
+	}
+	if err := errors.Join(err, leaveCache(machine), os.RemoveAll(cache), leaveCache(machine)); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{kernelFile, baseFile} {
+		if content, err := os.ReadFile(filepath.Join(hypervisor.Dir(machine), name)); string(content) != name {
+			t.Errorf("%s went with the cache: %v", name, err)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package virtualbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,7 +10,10 @@ import (
 
 	"github.com/google/uuid"
 
+	"devk/pkg/driver"
 	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/internal/hostcmd"
+	"devk/pkg/internal/reason"
 	"devk/pkg/internal/vmimage"
 )
 
@@ -26,14 +28,18 @@ func (d Driver) registered(ctx context.Context) (map[uuid.UUID]string, error) {
 	return parseMachines(output), err
 }
 
-// describe returns nothing for a machine that is not registered.
+// describe returns nothing for a machine that is not registered, and no state for one whose settings are gone.
 func (d Driver) describe(ctx context.Context, id uuid.UUID) (info, error) {
-	machines, err := d.registered(ctx)
-	if name, ok := machines[id]; err != nil || !ok || name == inaccessible {
+	list, err := d.manage(ctx, "list", "vms")
+	if err != nil || !strings.Contains(list, id.String()) {
 		return nil, err
 	}
 	output, err := d.manage(ctx, "showvminfo", id.String(), "--machinereadable")
-	return parseInfo(output), err
+	described := parseInfo(output)
+	if err == nil && described.state() == driver.Missing && described["name"] != inaccessible {
+		err = reason.DriverFailed.New("devk does not understand what VirtualBox says of the machine {name}", "name", id.String()).Because(errors.New(hostcmd.Tail(output)))
+	}
+	return described, err
 }
 
 // register makes a machine in dir that boots from the first of its disks. It has
@@ -49,9 +55,7 @@ func (d Driver) register(ctx context.Context, id uuid.UUID, name, dir string, di
 		{"storagectl", vm, "--name", controller, "--add", "virtio-scsi", "--portcount", strconv.Itoa(len(disks)), "--bootable", "on"},
 	}
 	for port, disk := range disks {
-		commands = append(commands, []string{
-			"storageattach", vm, "--storagectl", controller, "--port", strconv.Itoa(port), "--device", "0", "--type", "hdd", "--medium", disk,
-		})
+		commands = append(commands, attachDisk(id, strconv.Itoa(port), disk))
 	}
 	return d.manageAll(ctx, commands...)
 }
@@ -84,13 +88,10 @@ func (d Driver) forgetDisks(ctx context.Context, dir string) error {
 	return err
 }
 
-func (d Driver) removeFiles(ctx context.Context, dir string) error {
+func (d Driver) removeFiles(ctx context.Context, machine driver.Machine) error {
 	// That fails for a disk that is half written or has lost its parent, which is not registered either.
-	_ = d.forgetDisks(ctx, dir)
-	if err := os.RemoveAll(dir); err != nil {
-		return fmt.Errorf("removing the machine's files: %w", err)
-	}
-	return nil
+	_ = d.forgetDisks(ctx, hypervisor.Dir(machine))
+	return hypervisor.RemoveDir(machine)
 }
 
 // convert turns a raw disk into one of VirtualBox's, and removes it.
@@ -109,4 +110,8 @@ func (d Driver) createBootDisk(ctx context.Context, dir string, image *vmimage.I
 
 func createDisk(path string, sizeMiB int) []string {
 	return []string{"createmedium", "disk", "--filename", path, "--size", strconv.Itoa(sizeMiB), "--format", "VDI"}
+}
+
+func attachDisk(id uuid.UUID, port, disk string) []string {
+	return []string{"storageattach", id.String(), "--storagectl", controller, "--port", port, "--device", "0", "--type", "hdd", "--medium", disk}
 }

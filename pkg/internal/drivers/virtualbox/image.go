@@ -52,8 +52,8 @@ func (d Driver) runBuilder(ctx context.Context, owner driver.Cluster, builder hy
 	if err != nil {
 		return err
 	}
-	// A differencing disk has its parent's size. So the parent has the most that a
-	// machine may ask for, and each machine grows only its file system.
+	// A copy has the same size. So the base disk has the most that a machine
+	// may ask for, and each machine grows only its file system.
 	if err := errors.Join(d.convert(ctx, builder.Payload, payload), d.manageAll(ctx, createDisk(base, vmimage.MaxMiB))); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package virtualbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
@@ -77,16 +78,16 @@ func (d Driver) create(ctx context.Context, machine driver.Machine, image *vmima
 	if err != nil {
 		return err
 	}
-	if err := d.shelf().Use(image.ID, machine); err != nil {
-		return err
-	}
 	return d.assemble(ctx, machine, boot, filepath.Join(d.shelf().Path(image.ID), baseFile))
 }
 
 func (d Driver) assemble(ctx context.Context, machine driver.Machine, boot, base string) error {
 	dir, vm := hypervisor.Dir(machine), idOf(machine).String()
-	disks := []string{boot, filepath.Join(dir, "disk.vdi")}
-	commands := [][]string{{"createmedium", "disk", "--filename", disks[1], "--diffparent", base, "--format", "VDI"}}
+	disks := []string{boot, filepath.Join(dir, rootFile)}
+	if err := d.copyBase(ctx, base, disks[1]); err != nil {
+		return err
+	}
+	var commands [][]string
 	for i := range d.ExtraDisks {
 		extra := filepath.Join(dir, fmt.Sprintf("extra%d.vdi", i+1))
 		disks, commands = append(disks, extra), append(commands, createDisk(extra, d.DiskMiB))
@@ -108,17 +109,32 @@ func (d Driver) assemble(ctx context.Context, machine driver.Machine, boot, base
 // Inspect implements driver.Driver.
 func (d Driver) Inspect(ctx context.Context, machine driver.Machine) (driver.Status, error) {
 	described, err := d.describe(ctx, idOf(machine))
-	status := driver.Status{State: described.state()}
-	switch status.State {
-	case driver.Stopped:
-		var complete string
-		if complete, err = d.manage(ctx, "getextradata", idOf(machine).String(), completeKey); complete != "Value: yes" {
-			status.State = driver.Missing
-		}
-	case driver.Running:
-		status = hypervisor.Routed(machine)
+	state := described.state()
+	switch {
+	case err != nil, state == driver.Paused:
+		return driver.Status{State: state}, err
+	case state == driver.Running:
+		return hypervisor.Routed(machine), nil
 	}
-	return status, err
+	whole, err := hypervisor.HasData(machine, rootFile, overlayFile)
+	if err == nil && !whole && state == driver.Stopped {
+		var answer string
+		answer, err = d.manage(ctx, "getextradata", idOf(machine).String(), completeKey)
+		whole = valueOf(answer) == "yes"
+	}
+	if whole {
+		return driver.Status{State: driver.Stopped}, nil
+	}
+	return driver.Status{State: driver.Missing}, err
+}
+
+// unregistered is the error for a machine that VirtualBox does not know, or cannot read.
+func unregistered(machine driver.Machine) error {
+	if has, err := hypervisor.HasData(machine, rootFile, overlayFile); !has {
+		return cmp.Or(err, hypervisor.NotRunning(machine, driver.Missing))
+	}
+	return reason.DriverFailed.New("VirtualBox has lost the machine {name}, whose disk is still there", "name", machine.Name).
+		WithFix("Run `VBoxManage registervm \"{path}\"`, or give the disk up with: devk delete", "path", filepath.Join(hypervisor.Dir(machine), machine.Name, machine.Name+".vbox"))
 }
 
 // Start implements driver.Driver.
@@ -134,7 +150,7 @@ func (d Driver) start(ctx context.Context, machine driver.Machine) error {
 	case err != nil || state == driver.Running:
 		return err
 	case state == driver.Missing:
-		return hypervisor.NotRunning(machine, state)
+		return unregistered(machine)
 	case state == driver.Paused:
 		return d.manageAll(ctx, []string{"controlvm", vm, "resume"})
 	case described.saved():
@@ -142,6 +158,9 @@ func (d Driver) start(ctx context.Context, machine driver.Machine) error {
 		return d.manageAll(ctx, start)
 	}
 
+	if err := d.leaveCache(ctx, machine, described); err != nil {
+		return err
+	}
 	own, err := d.ensureNetwork(ctx, machine.Cluster, []netip.Prefix{machine.Subnet})
 	if err != nil {
 		return err
@@ -199,5 +218,5 @@ func (d Driver) Remove(ctx context.Context, machine driver.Machine) error {
 	if err := d.unregister(ctx, idOf(machine)); err != nil {
 		return err
 	}
-	return d.removeFiles(ctx, hypervisor.Dir(machine))
+	return d.removeFiles(ctx, machine)
 }

@@ -40,12 +40,18 @@ func (d Driver) manage(ctx context.Context, args ...string) (string, error) {
 	policy := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(lockTimeout))
 	output, err := backoff.RetryWithData(func() (string, error) {
 		output, err := command.Output(ctx, d.Store.Log)
-		if err != nil && !strings.Contains(err.Error(), " locked") {
+		if err != nil && !isBrief(args[0], err) {
 			err = backoff.Permanent(err)
 		}
 		return output, err
 	}, backoff.WithContext(policy, ctx))
 	return output, reason.DriverFailed.Wrap(err, "VirtualBox refused a request")
+}
+
+// isBrief goes by error codes, which are not translated. A machine that is going off is "not ready".
+func isBrief(command string, err error) bool {
+	says := func(code string) bool { return strings.Contains(err.Error(), code) }
+	return says("VBOX_E_INVALID_OBJECT_STATE") && command != "closemedium" || says("E_ACCESSDENIED") && (command == "showvminfo" || command == "list")
 }
 
 // manageAll runs commands in turn until one fails.

@@ -3,7 +3,6 @@ package virtualbox
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -18,8 +17,8 @@ import (
 
 // network is a host-only network on macOS, and a host-only interface elsewhere.
 type network struct {
-	name   string
-	subnet netip.Prefix
+	name, guid string
+	subnet     netip.Prefix
 }
 
 func defaultRange() netip.Prefix { return netip.MustParsePrefix("192.168.56.0/21") }
@@ -29,24 +28,64 @@ func noteKey(cluster driver.Cluster) string { return "devk/network/" + hyperviso
 
 func (d Driver) hasInterfaces() bool { return d.system != "darwin" }
 
-// networks returns all subnets by name, and the cluster's own network if it has one.
-func (d Driver) networks(ctx context.Context, cluster driver.Cluster) (all map[string]netip.Prefix, own network, err error) {
+func (d Driver) listNetworks(ctx context.Context) (map[string]network, error) {
 	kind := "hostonlynets"
 	if d.hasInterfaces() {
 		kind = "hostonlyifs"
 	}
 	list, err := d.manage(ctx, "list", kind)
-	if err != nil {
+	return parseNetworks(list), err
+}
+
+// networks returns all networks by name, and the cluster's own, as it should be, if it has one.
+func (d Driver) networks(ctx context.Context, cluster driver.Cluster) (all map[string]network, own network, err error) {
+	if all, err = d.listNetworks(ctx); err != nil {
 		return nil, own, err
 	}
 	note, err := d.manage(ctx, "getextradata", "global", noteKey(cluster))
-	all = parseNetworks(list)
-	noted, name, _ := strings.Cut(strings.TrimPrefix(note, "Value: "), " ")
-	// An interface of that name with another address is somebody's new one.
-	if subnet := all[name]; subnet.IsValid() && subnet.String() == noted {
-		own = network{name, subnet}
+	noted, name, _ := strings.Cut(valueOf(note), " ")
+	subnet, _ := netip.ParsePrefix(noted)
+	for _, found := range all {
+		// An interface of that name with another address is somebody's new one.
+		if subnet.IsValid() && (found.guid == name || found.name == name && found.subnet == subnet) {
+			own = network{found.name, found.guid, subnet}
+		}
 	}
 	return all, own, err
+}
+
+// note is what finds the network again. On Windows an adapter may lose its address, and keeps
+// its GUID. Elsewhere the GUID follows from the name, and so proves nothing.
+func (d Driver) note(own network) string {
+	if d.system == "windows" {
+		return own.subnet.String() + " " + own.guid
+	}
+	return own.subnet.String() + " " + own.name
+}
+
+// createInterface finds the new one in the list. With --machinereadable it would be
+// named, but VBoxManage would then wait only ten seconds for the user to allow it.
+func (d Driver) createInterface(ctx context.Context, before map[string]network) (network, error) {
+	answer, err := d.manage(ctx, "hostonlyif", "create")
+	if err != nil {
+		return network{}, err
+	}
+	after, err := d.listNetworks(ctx)
+	for name, found := range after {
+		if _, old := before[name]; !old && strings.Contains(answer, name) {
+			return found, nil
+		}
+	}
+	return network{}, reason.VMNetwork.New("VirtualBox does not list the host-only interface that it has made").Because(err)
+}
+
+// configuration is the command that gives the host the lowest address. Machines ask for none of the others.
+func (d Driver) configuration(own network) []string {
+	host, mask := own.subnet.Addr().Next().String(), net.IP(net.CIDRMask(own.subnet.Bits(), 32)).String()
+	if d.hasInterfaces() {
+		return []string{"hostonlyif", "ipconfig", own.name, "--ip", host, "--netmask", mask}
+	}
+	return []string{"hostonlynet", "add", "--name", own.name, "--netmask", mask, "--lower-ip", host, "--upper-ip", lastHost(own.subnet).String(), "--enable"}
 }
 
 // EnsureNetwork implements driver.Driver.
@@ -62,26 +101,25 @@ func (d Driver) ensureNetwork(ctx context.Context, cluster driver.Cluster, candi
 	}
 	defer unlock()
 	all, own, err := d.networks(ctx, cluster)
+	if err == nil && own.subnet != all[own.name].subnet {
+		err = d.manageAll(ctx, d.configuration(own))
+	}
 	if err != nil || own.name != "" {
 		return own, err
 	}
-	own.subnet, err = chooseSubnet(candidates, d.allowedRanges(), slices.AppendSeq(hostnet.Taken(), maps.Values(all)))
+	taken := hostnet.Taken()
+	for _, other := range all {
+		taken = append(taken, other.subnet)
+	}
+	subnet, err := chooseSubnet(candidates, d.allowedRanges(), taken)
+	if own.name = "devk-" + cluster.Name + "-" + hypervisor.Tag(cluster); err == nil && d.hasInterfaces() {
+		own, err = d.createInterface(ctx, all)
+	}
 	if err != nil {
-		return own, err
+		return network{}, err
 	}
-	host, mask := own.subnet.Addr().Next().String(), net.IP(net.CIDRMask(own.subnet.Bits(), 32)).String()
-	var configure []string
-	if d.hasInterfaces() {
-		if own.name, err = d.manage(ctx, "hostonlyif", "create", "--machinereadable"); err != nil {
-			return own, err
-		}
-		configure = []string{"hostonlyif", "ipconfig", own.name, "--ip", host, "--netmask", mask}
-	} else {
-		// The host takes the lowest address. Machines ask for none of the others.
-		own.name = "devk-" + cluster.Name + "-" + hypervisor.Tag(cluster)
-		configure = []string{"hostonlynet", "add", "--name", own.name, "--netmask", mask, "--lower-ip", host, "--upper-ip", lastHost(own.subnet).String(), "--enable"}
-	}
-	err = d.manageAll(ctx, []string{"setextradata", "global", noteKey(cluster), own.subnet.String() + " " + own.name}, configure)
+	own.subnet = subnet
+	err = d.manageAll(ctx, []string{"setextradata", "global", noteKey(cluster), d.note(own)}, d.configuration(own))
 	if err != nil && d.hasInterfaces() {
 		_, _ = d.manage(context.WithoutCancel(ctx), "hostonlyif", "remove", own.name)
 	}

@@ -12,7 +12,7 @@ import (
 	"devk/pkg/driver"
 )
 
-// inaccessible is the name of a machine whose settings file is gone.
+// inaccessible is what showvminfo calls a machine whose settings file is gone, in any language.
 const inaccessible = "<inaccessible>"
 
 // majorVersion reads 7.0.20r163906.
@@ -72,28 +72,35 @@ func (i info) rules() (names []string, ports []driver.Port) {
 	}
 }
 
-// parseNetworks reads `list hostonlyifs` or `list hostonlynets`, and returns
-// subnets by name. One that has no address yet has an invalid subnet.
-func parseNetworks(output string) map[string]netip.Prefix {
-	networks := map[string]netip.Prefix{}
-	var name string
+// valueOf returns what follows a line's label. Labels are translated, on some systems whatever LC_ALL says.
+func valueOf(line string) string {
+	_, value, _ := strings.Cut(line, ":")
+	return strings.TrimSpace(value)
+}
+
+// parseNetworks reads `list hostonlyifs` or `list hostonlynets`, and returns networks by name.
+// Each has a name and a GUID, and then an address and a mask. One with no address has an invalid subnet.
+func parseNetworks(output string) map[string]network {
+	networks := map[string]network{}
+	var current network
+	var previous string
 	var address netip.Addr
 	var bits int
 	for line := range strings.Lines(output) {
-		key, value, _ := strings.Cut(line, ":")
-		switch value = strings.TrimSpace(value); key {
-		case "Name":
-			name, address, bits = value, netip.Addr{}, -1
-		case "IPAddress", "LowerIP":
-			address, _ = netip.ParseAddr(value)
-		case "NetworkMask":
-			if bits, _ = net.IPMask(net.ParseIP(value).To4()).Size(); bits == 0 {
-				bits = -1
-			}
-		default:
-			continue
+		value := valueOf(line)
+		switch ip, _ := netip.ParseAddr(value); {
+		case len(value) == len(uuid.Nil.String()) && uuid.Validate(value) == nil:
+			current, address, bits = network{name: previous, guid: value}, netip.Addr{}, -1
+		case !ip.Is4() || ip.IsUnspecified():
+		case strings.HasPrefix(value, "255."):
+			bits, _ = net.IPMask(ip.AsSlice()).Size()
+		case !address.IsValid():
+			address = ip
 		}
-		networks[name] = netip.PrefixFrom(address, bits).Masked()
+		if previous = value; current.name != "" {
+			current.subnet = netip.PrefixFrom(address, bits).Masked()
+			networks[current.name] = current
+		}
 	}
 	return networks
 }

@@ -1,6 +1,7 @@
 package virtualbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/gofrs/flock"
+	"github.com/google/uuid"
 
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/drivers/hypervisor"
@@ -48,6 +50,12 @@ type standIn struct {
 	Extra    map[string]string
 	// FailOn makes the next command of that name fail.
 	FailOn string
+	// FailWith is the code that it then gives.
+	FailWith string
+	// Russian translates labels, as VBoxManage does on Windows and macOS whatever LC_ALL says.
+	Russian bool
+	// Garbled makes showvminfo print something else.
+	Garbled bool
 }
 
 type standInMachine struct {
@@ -109,7 +117,7 @@ func serve(file string, args []string) error {
 	}
 	s.noticeExits()
 	if args[0] == s.FailOn {
-		s.FailOn, err = "", errors.New("Details: code NS_ERROR_FAILURE (0x80004005)")
+		s.FailOn, err = "", errors.New("Details: code "+cmp.Or(s.FailWith, "NS_ERROR_FAILURE (0x80004005)"))
 	} else {
 		err = s.run(args)
 	}
@@ -135,13 +143,14 @@ func (s *standIn) run(args []string) error {
 		{"list (vms|hostinfo|hostonlyifs|hostonlynets)", s.list},
 		{"getextradata " + aWord + " " + aWord, s.getExtra},
 		{"setextradata " + aWord + " " + aWord + "(?: " + aWord + ")?", s.setExtra},
-		{"hostonlyif create --machinereadable", s.createInterface},
+		{"hostonlyif create", s.createInterface},
 		{"hostonlyif ipconfig " + aWord + " --ip " + anIP + " --netmask (255.255.255.0)", s.configureInterface},
 		{"hostonlyif remove " + aWord, s.removeNetwork},
 		{"hostonlynet add --name " + aWord + " --netmask 255.255.255.0 --lower-ip " + anIP + " --upper-ip " + anIP + " --enable", s.addNetwork},
 		{"hostonlynet remove --name " + aWord, s.removeNetwork},
 		{"convertfromraw " + aPath + " " + aPath + " --format VDI", s.convert},
-		{"createmedium disk --filename " + aPath + " (?:--size " + aNumber + "|--diffparent " + aPath + ") --format VDI", s.createMedium},
+		{"createmedium disk --filename " + aPath + " --size " + aNumber + " --format VDI", s.createMedium},
+		{"clonemedium disk " + aPath + " " + aPath + " --format VDI", s.cloneMedium},
 		{"closemedium disk " + aPath, s.closeMedium},
 		{"createvm --name " + aWord + " --uuid " + aUUID + " --ostype Debian_64 --basefolder " + aPath + " --register", s.createVM},
 		{"showvminfo " + aUUID + " --machinereadable", s.onMachine(false, s.show)},
@@ -170,10 +179,18 @@ func (s *standIn) onMachine(changes bool, run func(id string, m *standInMachine,
 		}
 		if changes && (m.Locked > 0 || m.State == "running" || m.State == "paused") {
 			m.Locked--
-			return fmt.Errorf("The machine '%s' is already locked for a session (or being unlocked)", m.Name)
+			return fmt.Errorf("The machine '%s' is already locked for a session (or being unlocked)\nDetails: code VBOX_E_INVALID_OBJECT_STATE (0x80bb0007)", m.Name)
 		}
 		return run(values[0], m, values[1:])
 	}
+}
+
+func (s *standIn) printf(format string, values ...any) {
+	if s.Russian {
+		format = strings.NewReplacer("Value:", "Значение:", "No value set!", "Значение не задано!", "Name:", "Имя:",
+			"IPAddress:", "IP адрес:", "NetworkMask:", "Маска сети:", "LowerIP:", "Нижний IP:").Replace(format)
+	}
+	fmt.Printf(format, values...)
 }
 
 func (s *standIn) list(values []string) error {
@@ -186,12 +203,12 @@ func (s *standIn) list(values []string) error {
 		}
 	default:
 		for name, host := range s.Networks {
-			fmt.Printf("Name:            %s\nGUID:            786f6276-656e-4074-8000-0a0027000000\n", name)
+			s.printf("Name:            %s\nGUID:            %s\n", name, uuid.NewSHA1(uuid.Nil, []byte(name)))
 			if values[0] == "hostonlyifs" {
-				fmt.Printf("DHCP:            Disabled\nIPAddress:       %s\nNetworkMask:     255.255.255.0\nIPV6Address:     fe80::1\n"+
+				s.printf("DHCP:            Disabled\nIPAddress:       %s\nNetworkMask:     255.255.255.0\nIPV6Address:     fe80::1\n"+
 					"IPV6NetworkMaskPrefixLength: 64\nStatus:          Up\nVBoxNetworkName: HostInterfaceNetworking-%s\n\n", host.Addr(), name)
 			} else {
-				fmt.Printf("\nState:           Enabled\nNetworkMask:     255.255.255.0\nLowerIP:         %s\nUpperIP:         %s\n"+
+				s.printf("\nState:           Enabled\nNetworkMask:     255.255.255.0\nLowerIP:         %s\nUpperIP:         %s\n"+
 					"VBoxNetworkName: hostonly-%s\n\n", host.Addr(), lastHost(host), name)
 			}
 		}
@@ -201,9 +218,9 @@ func (s *standIn) list(values []string) error {
 
 func (s *standIn) getExtra(values []string) error {
 	if value := s.Extra[values[0]+" "+values[1]]; value != "" {
-		fmt.Println("Value:", value)
+		s.printf("Value: %s\n", value)
 	} else {
-		fmt.Println("No value set!")
+		s.printf("No value set!\n")
 	}
 	return nil
 }
@@ -219,7 +236,7 @@ func (s *standIn) createInterface([]string) error {
 	for i := byte(0); ; i++ {
 		if name := fmt.Sprint("vboxnet", i); !s.Networks[name].IsValid() {
 			s.Networks[name] = netip.PrefixFrom(netip.AddrFrom4([4]byte{192, 168, 56 + i, 1}), 24)
-			fmt.Print(name)
+			fmt.Printf("Interface '%s' was successfully created\n", name)
 			return s.really("ip", "tuntap", "add", name, "mode", "tap")
 		}
 	}
@@ -280,20 +297,20 @@ func (s *standIn) open(path string) error {
 }
 
 func (s *standIn) createMedium(values []string) error {
-	path, size, parent := values[0], values[1], values[2]
-	create := []string{"create", "-f", "vdi", path, size + "M"}
-	if parent != "" {
-		if err := s.open(parent); err != nil {
-			return err
-		}
-		// QEMU has no differencing VDI.
-		create = []string{"create", "-f", "qcow2", "-F", "vdi", "-b", parent, path}
-	}
-	if err := s.newFile(path, create...); err != nil {
+	if err := s.newFile(values[0], "create", "-f", "vdi", values[0], values[1]+"M"); err != nil {
 		return err
 	}
-	s.Media[path] = parent
-	return nil
+	return s.open(values[0])
+}
+
+func (s *standIn) cloneMedium(values []string) error {
+	if err := s.open(values[0]); err != nil {
+		return err
+	}
+	if err := s.newFile(values[1], "convert", "-O", "vdi", values[0], values[1]); err != nil {
+		return err
+	}
+	return s.open(values[1])
 }
 
 func (s *standIn) closeMedium(values []string) error {
@@ -320,6 +337,10 @@ func (s *standIn) createVM(values []string) error {
 }
 
 func (s *standIn) show(id string, m *standInMachine, _ []string) error {
+	if s.Garbled {
+		fmt.Println("State: powered off")
+		return nil
+	}
 	fmt.Printf("name=\"%s\"\nUUID=\"%s\"\nmemory=%s\nVMState=\"%s\"\nVMStateChangeTime=\"2025-01-01T00:00:00.000000000\"\n", m.Name, id, m.Settings["--memory"], m.State)
 	for port, disk := range m.Disks {
 		fmt.Printf("\"%s-%d-0\"=\"%s\"\n", m.Settings["controller"], port, disk)

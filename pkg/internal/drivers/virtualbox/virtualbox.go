@@ -7,8 +7,10 @@ import (
 	"errors"
 	"io"
 	"net/netip"
+	"os"
 	"runtime"
 	"strings"
+	"time"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers/hypervisor"
@@ -17,8 +19,8 @@ import (
 
 const (
 	oldestVersion = 7
-	// Machines boot through firmware here, and take that much longer to answer.
-	firmwareSlowdown = 3
+	// Machines boot through firmware here. Once they are up, they run at full speed.
+	firmwareTime = time.Minute
 )
 
 // Driver implements driver.Driver.
@@ -32,6 +34,7 @@ type Driver struct {
 
 // New returns the driver for this computer.
 func New(settings hypervisor.Settings) Driver {
+	settings.SlowBoot = firmwareTime
 	return Driver{Settings: settings, system: runtime.GOOS, rangesFile: "/etc/vbox/networks.conf"}
 }
 
@@ -63,23 +66,30 @@ func (d Driver) Probe(ctx context.Context) (driver.Host, error) {
 			WithFix("Turn on VT-x or AMD-V in the firmware, or use --driver=docker.")
 	}
 	host, err := d.Host(ctx)
-	host.Routable, host.Slowdown = true, max(host.Slowdown, firmwareSlowdown)
+	host.Routable = true
 	return host, err
 }
 
 // RemoveCluster implements driver.Driver.
 func (d Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) error {
 	machines, err := d.registered(ctx)
-	for id, name := range machines {
+	for id := range machines {
 		if hypervisor.OwnsMachine(cluster, id) {
 			err = errors.Join(err, d.unregister(ctx, id))
-			if name != inaccessible && err == nil {
-				err = d.removeFiles(ctx, hypervisor.Dir(driver.Machine{Cluster: cluster, Name: name}))
-			}
 		}
 	}
 	if err != nil {
 		return err
+	}
+	// Folders are found by UUID, since the user may have given a machine any name.
+	entries, _ := os.ReadDir(hypervisor.ClusterDir(cluster))
+	for _, entry := range entries {
+		machine := driver.Machine{Cluster: cluster, Name: entry.Name()}
+		if _, wasRegistered := machines[idOf(machine)]; wasRegistered {
+			if err := d.removeFiles(ctx, machine); err != nil {
+				return err
+			}
+		}
 	}
 	return d.removeNetwork(ctx, cluster)
 }

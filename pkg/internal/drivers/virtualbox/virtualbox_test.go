@@ -64,10 +64,11 @@ func create(ctx context.Context, t *testing.T, d Driver, machine driver.Machine)
 }
 
 func TestLifeCycle(t *testing.T) {
-	for _, system := range []string{"linux", "darwin"} {
+	for _, system := range []string{"linux", "darwin", "windows"} {
 		t.Run(system, func(t *testing.T) {
 			ctx := t.Context()
 			d, file := useStandIn(t, system)
+			file.change(t, func(s *standIn) { s.Russian = system != "linux" })
 			machine := newMachine(t, d, "one")
 			vm := idOf(machine).String()
 			must(t, create(ctx, t, d, machine))
@@ -97,7 +98,6 @@ func TestLifeCycle(t *testing.T) {
 			if _, err := os.Stat(filepath.Join(d.Store.Dir, baseFile)); err != nil {
 				t.Errorf("the base disk went with the machine: %v", err)
 			}
-			must(t, d.forgetDisks(ctx, d.Store.Dir))
 			wantNothingLeft(t, file)
 		})
 	}
@@ -202,13 +202,66 @@ func TestProbe(t *testing.T) {
 func TestParsersReadBackWhatWasPrinted(t *testing.T) {
 	property := func(id uuid.UUID, name string, address [4]byte, bits uint8, noise string) bool {
 		name = strings.NewReplacer("\n", "", "\r", "").Replace(name) + `" {x}`
+		address[0] = 1 + address[0]%223
 		subnet := netip.PrefixFrom(netip.AddrFrom4(address), 8+8*int(bits%3))
 		mask := []string{"255.0.0.0", "255.255.0.0", "255.255.255.0"}[bits%3]
-		list := fmt.Sprintf("%s\r\nName:   Adapter #2\r\nIPAddress:  %s\r\nNetworkMask: %s\r\nIPV6Address: fe80::1\r\n", noise, subnet.Addr(), mask)
+		list := fmt.Sprintf("%s\r\nName:   Adapter #2\r\nGUID: %s\r\nIPAddress:  %s\r\nNetworkMask: %s\r\nIPV6Address: fe80::1\r\n", noise, id, subnet.Addr(), mask)
 		return parseMachines(fmt.Sprintf("%s\n\"%s\" {%s}\r\n", noise, name, id))[id] == name &&
-			parseNetworks(list)["Adapter #2"] == subnet.Masked() &&
+			parseNetworks(list)["Adapter #2"].subnet == subnet.Masked() &&
 			slices.Contains(parseRanges(noise+"\n* "+subnet.String()), subnet) &&
 			parseInfo(noise+"\nVMState=\"aborted\"\r\n").state() == driver.Stopped
 	}
 	must(t, quick.Check(property, &quick.Config{Rand: rand.New(rand.NewSource(1))}))
+}
+
+func TestAMachineWithDataIsNeverMissing(t *testing.T) {
+	ctx := t.Context()
+	d, file := useStandIn(t, "linux")
+	machine := newMachine(t, d, "one")
+	must(t, create(ctx, t, d, machine))
+	must(t, files.Write(filepath.Join(hypervisor.Dir(machine), hypervisor.ConsoleFile), nil, 0o600))
+
+	file.change(t, func(s *standIn) { s.FailOn, s.FailWith = "showvminfo", "E_ACCESSDENIED (0x80070005)" })
+	wantState(t, d, machine, driver.Stopped)
+	file.change(t, func(s *standIn) { s.Garbled = true })
+	if status, err := d.Inspect(ctx, machine); err == nil {
+		t.Errorf("an answer that is not understood gave %s", status.State)
+	}
+	file.change(t, func(s *standIn) { clear(s.Machines) })
+	wantState(t, d, machine, driver.Stopped)
+	if err := d.Start(ctx, machine); err == nil || !strings.Contains(reason.Of(err).Fix().String(), "registervm") {
+		t.Errorf("Start of a machine that was unregistered: %v", err)
+	}
+}
+
+func TestAnOlderMachineLeavesTheCache(t *testing.T) {
+	d, file := useStandIn(t, "linux")
+	machine := newMachine(t, d, "one")
+	must(t, create(t.Context(), t, d, machine))
+	vm, overlay, root := idOf(machine).String(), filepath.Join(hypervisor.Dir(machine), overlayFile), filepath.Join(hypervisor.Dir(machine), rootFile)
+	must(t, os.Rename(root, overlay))
+	file.change(t, func(s *standIn) {
+		delete(s.Media, root)
+		s.Machines[vm].Disks[1], s.Media[overlay], s.FailOn = overlay, filepath.Join(d.Store.Dir, baseFile), "storageattach"
+	})
+	if err := d.Start(t.Context(), machine); err == nil {
+		t.Fatal("the first start was to fail")
+	}
+	_, err := os.Stat(overlay)
+	must(t, err)
+	must(t, d.Start(t.Context(), machine))
+	s := file.read(t)
+	if _, registered := s.Media[overlay]; registered || s.Machines[vm].Disks[1] != root || s.Media[root] != "" {
+		t.Errorf("the disks are %v of %v", s.Machines[vm].Disks, s.Media)
+	}
+}
+
+func TestAnAdapterOnWindowsGetsItsAddressBack(t *testing.T) {
+	d, file := useStandIn(t, "windows")
+	machine := newMachine(t, d, "one")
+	file.change(t, func(s *standIn) { s.Networks["vboxnet0"] = netip.MustParsePrefix("169.254.7.7/24") })
+	subnet, err := d.EnsureNetwork(t.Context(), machine.Cluster, nil)
+	if networks := file.read(t).Networks; err != nil || subnet != machine.Subnet || len(networks) != 1 || networks["vboxnet0"].Masked() != subnet {
+		t.Errorf("got %s, %v, and the networks %v", subnet, err, networks)
+	}
 }
