@@ -66,6 +66,9 @@ type Traits struct {
 	SharesKernel bool
 	// SingleNode is true where machines cannot reach each other.
 	SingleNode bool
+	// SharedGateway is true where containers on the host's other networks reach
+	// machines from the gateway's address, and so cannot be told from the host.
+	SharedGateway bool
 	// FirstSubnet is where the search for a free subnet begins.
 	FirstSubnet netip.Prefix
 }
@@ -86,6 +89,8 @@ type Host struct {
 	UserNamespace bool
 	// Slowdown multiplies timeouts, for emulated machines. Zero means one.
 	Slowdown int
+	// SlowBoot is how much longer a machine may take to boot, as through firmware.
+	SlowBoot time.Duration
 }
 
 // Stretch scales a timeout to the host's speed.

@@ -74,6 +74,8 @@ nodes:
 		wantEqual(t, "files, services and containers are the same", state() == before, true)
 	})
 
+	t.Run("only the cluster reaches its registry", func(t *testing.T) { testRegistryOnHosts(r.in(t), gate) })
+
 	t.Run("another cluster is refused the host", func(t *testing.T) {
 		r.in(t).refused([]string{"start", "-p", "other", "--driver=ssh", "--ssh-ip-address=shop-web"}, 81, "the node web of another cluster")
 	})
@@ -86,8 +88,11 @@ nodes:
 		h.sh(`cd /etc/ssh; mv old/* .; systemctl restart ssh`)
 	})
 
+	// A folder of the host's is mounted over one that devk has made.
+	web.sh("mkdir /tmp/mine; touch /tmp/mine/kept; mount --bind /tmp/mine /var/log/containers")
 	writeFile(t, file, two)
 	t.Log(r.succeed("devk", "start", "--config", file).stderr)
+	web.sh("rm /tmp/mine/kept; umount /var/log/containers; rm -r /var/log/containers")
 	wantEqual(t, "nodes", r.kubectl("get", "nodes", "--output=name"), "node/db\nnode/main")
 	web.wantListing(webBefore)
 

@@ -49,8 +49,9 @@ func TestKVM2Faults(t *testing.T) {
 
 	u.virsh("destroy", "devk")
 	u.virsh("undefine", "devk")
-	wantIn(t, u.succeed("devk", "start").stderr, "removed outside devk")
+	u.devk("start")
 	u.wantOneAddress()
+	u.kubectl("get", "configmap", "kept")
 
 	pool := u.ownNetwork()
 	if err := os.RemoveAll(u.home); err != nil {
@@ -70,7 +71,6 @@ func TestQEMUCluster(t *testing.T) {
 	u.wantWorkingCluster("first")
 	u.deployWeb()
 	u.eventually(webPage, "curl", "--silent", "--max-time", "5", "http://127.0.0.1:18080")
-	u.devk("addons", "enable", "network-policy")
 	u.wantPoliciesEnforced()
 	u.devk("addons", "disable", "network-policy")
 
@@ -83,7 +83,12 @@ func TestQEMUCluster(t *testing.T) {
 	// The lab has its own process IDs, and this test's is the only QEMU in it.
 	u.run("kill", "-KILL", strings.Fields(u.run("ps", "-C", "qemu-system-x86_64", "-o", "pid="))[0])
 	u.eventually("Stopped", "sh", "-c", "devk status || true")
-	u.devk("start")
+	// As a cleaner would do. Other tests need the base disks again.
+	disks := filepath.Join(os.Getenv("DEVK_CACHE"), "disks", "qemu")
+	must(0, os.Rename(disks, disks+".away"))(t)
+	restarted := u.try("devk", "start")
+	must(0, os.Rename(disks+".away", disks))(t)
+	wantEqual(t, "exit code without the cache, after\n"+restarted.stderr, restarted.code, 0)
 	u.kubectl("get", "configmap", "kept")
 
 	if err := os.RemoveAll(u.home); err != nil {

@@ -48,9 +48,11 @@ type Addon struct {
 	// probe is a path of the API server whose answer has probeWants in it once the addon works.
 	probe, probeWants string
 	// onNode says what the first node needs in order to have the addon, or to be rid of it.
-	onNode func(facts Facts, enabled bool) provision.Change
+	onNode func(facts Facts, enabled bool) []provision.Change
 	// everyNode is true if the other nodes need that too.
 	everyNode bool
+	// leftovers is a script that removes what the addon's pods have left on a node.
+	leftovers string
 }
 
 // Facts are what manifests may depend on.
@@ -61,8 +63,15 @@ type Facts struct {
 	Pool         []netip.Addr
 	DNSDomain    string
 	RegistryPort uint16
+	// RegistryClients are the addresses that may connect to the registry.
+	RegistryClients []netip.Prefix
 	// PodCIDRv6 is zero unless the cluster is dual-stack.
 	PodCIDR, PodCIDRv6 netip.Prefix
+	ServiceRanges      []netip.Prefix
+	// ForeignCNI is true if the pod network is the user's own.
+	ForeignCNI bool
+	// Bridged is true if pods on one node reach each other without being routed.
+	Bridged bool
 }
 
 // All lists devk's own addons.
@@ -85,12 +94,13 @@ func All() []Addon {
 			probe: "/apis/metrics.k8s.io/v1beta1/nodes", probeWants: `"usage"`,
 		},
 		{
-			Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies, by kube-network-policies",
-			Images: []extras.Image{extras.NetworkPolicies()}, manifest: "network-policy.yaml", module: packetQueue(),
+			Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies, by kube-router", Default: true,
+			Images: []extras.Image{extras.KubeRouter()}, manifest: "network-policy.yaml", module: packetFilter(),
+			leftovers: DropPolicyRules, everyNode: true,
 		},
 		{
 			Name: Registry, Summary: "An image registry, under one name for this computer and the nodes",
-			Images: []extras.Image{extras.Registry()}, manifest: "registry.yaml", onNode: registryName, everyNode: true,
+			Images: []extras.Image{extras.Registry()}, manifest: "registry.yaml", onNode: registry, everyNode: true,
 			probe: "/api/v1/namespaces/kube-system/services/registry:80/proxy/v2/_catalog",
 		},
 		{

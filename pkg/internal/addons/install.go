@@ -62,7 +62,7 @@ func (i Installer) store(ctx context.Context, addon Addon, r record) error {
 // Install brings the addon up to date. Unless it is told to insist, it leaves alone
 // what it installed before, along with the user's edits. loaded says that the nodes have the images.
 func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.Image, loaded, insist bool) error {
-	if err := addon.checkKernel(ctx, i.Nodes.Runners); err != nil {
+	if err := i.checkKernel(ctx, addon); err != nil {
 		return err
 	}
 	if err := i.prepareNode(ctx, addon, true); err != nil {
@@ -132,11 +132,19 @@ func (i Installer) apply(ctx context.Context, addon Addon, objects []kube.Object
 }
 
 func (i Installer) prepareNode(ctx context.Context, addon Addon, enabled bool) error {
-	if addon.onNode == nil {
+	var changes []provision.Change
+	if addon.onNode != nil {
+		changes = addon.onNode(i.Facts, enabled)
+	}
+	script := addon.leftovers
+	if enabled {
+		script = ""
+	}
+	if len(changes) == 0 && script == "" {
 		return nil
 	}
 	for _, runner := range i.Nodes.Runners {
-		if _, err := provision.Apply(ctx, runner, "", addon.onNode(i.Facts, enabled)); err != nil || !addon.everyNode {
+		if _, err := provision.Apply(ctx, runner, script, changes...); err != nil || !addon.everyNode {
 			return err
 		}
 	}

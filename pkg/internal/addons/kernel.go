@@ -20,21 +20,31 @@ func bridgeFilter() kernelModule {
 	return kernelModule{"br_netfilter", "[ -e /proc/sys/net/bridge/bridge-nf-call-iptables ]"}
 }
 
-// Without packetQueue, kube-network-policies looks healthy and enforces nothing.
-func packetQueue() kernelModule {
-	return kernelModule{"nft_queue", "nft --check 'add table inet devk-test; add chain inet devk-test test; add rule inet devk-test test queue num 0'"}
+// Without packetFilter, kube-router could write no rules, and every new pod would wait for them.
+func packetFilter() kernelModule {
+	return kernelModule{"nft_fib_ipv4", "nft --check 'add table ip devk-test; add chain ip devk-test test; add rule ip devk-test test ct state new fib saddr type local counter reject'"}
 }
 
-func (a Addon) checkKernel(ctx context.Context, runners []driver.Runner) error {
-	if a.module.name == "" {
+func (i Installer) checkKernel(ctx context.Context, addon Addon) error {
+	// What a bridge passes on gets to the firewall only through that module.
+	if addon.Name == NetworkPolicy && i.Facts.Bridged {
+		if err := bridgeFilter().check(ctx, addon, i.Nodes.Runners); err != nil {
+			return err
+		}
+	}
+	return addon.module.check(ctx, addon, i.Nodes.Runners)
+}
+
+func (m kernelModule) check(ctx context.Context, a Addon, runners []driver.Runner) error {
+	if m.name == "" {
 		return nil
 	}
 	for _, runner := range runners {
-		_, err := shell.Output(ctx, runner, a.module.test)
+		_, err := shell.Output(ctx, runner, m.test)
 		if _, failed := errors.AsType[*driver.ExitError](err); failed {
-			return reason.AddonKernel.New("The addon {name} needs {module}, which the node's kernel lacks", "name", a.Name, "module", a.module.name).
+			return reason.AddonKernel.New("The addon {name} needs {module}, which the node's kernel lacks", "name", a.Name, "module", m.name).
 				WithFix("Run `sudo modprobe {module}` on the node's host. If there is no such module, use a virtual machine: --driver=kvm2 or --driver=qemu. To do without: devk addons disable {name}",
-					"module", a.module.name, "name", a.Name)
+					"module", m.name, "name", a.Name)
 		}
 		if err != nil {
 			return err

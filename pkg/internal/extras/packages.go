@@ -125,8 +125,11 @@ func (s Supply) fromCondaForge(ctx context.Context, name, version string) (recip
 func (s Supply) cLibrary(ctx context.Context) (func(*tar.Writer) error, error) {
 	root, err := debian.Bootstrap(ctx, s.Store, debian.FilesOnly, s.Arch, "libc6")
 	return func(layer *tar.Writer) error {
-		return s.Store.CopyEntries(layer, root, func(name string, _ *tar.Header) bool {
-			return strings.HasPrefix(strings.TrimPrefix(name, "usr/"), "lib") && path.Base(path.Dir(name)) != "gconv"
-		})
+		return s.Store.CopyEntries(layer, root, func(name string, _ *tar.Header) bool { return isLibrary(name) })
 	}, err
+}
+
+// isLibrary picks Debian's shared libraries, less the converters of character sets.
+func isLibrary(name string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(name, "usr/"), "lib") && path.Base(path.Dir(name)) != "gconv"
 }

@@ -63,10 +63,13 @@ func Flannel() Image {
 	})}
 }
 
-// NetworkPolicies enforces NetworkPolicies, whatever made the pods' network.
-func NetworkPolicies() Image {
-	const version = "v0.8.0"
-	return Image{Published: "registry.k8s.io/networking/kube-network-policies:" + version, build: compiled(gobuild.Module{
-		Path: "sigs.k8s.io/kube-network-policies", Version: version, Programs: map[string]string{"netpol": "cmd"},
-	})}
+// KubeRouter enforces NetworkPolicies. The packages source builds its firewall alone, from the fork that k3s ships.
+func KubeRouter() Image {
+	const version = "v2.11.1"
+	return Image{Published: "docker.io/cloudnativelabs/kube-router:" + version, builtTag: version + "-k3s1-firewall", build: func(ctx context.Context, s Supply) (recipe, error) {
+		return s.withFirewallTools(ctx, gobuild.Module{
+			Path: "github.com/cloudnativelabs/kube-router/v2", Fork: "github.com/k3s-io/kube-router/v2", Version: version + "-k3s1",
+			Programs: map[string]string{"kube-router": "."}, Main: kubeRouterMain,
+		})
+	}}
 }

@@ -9,8 +9,8 @@ import (
 	"sync"
 )
 
-// Relay passes the TCP connections that come from a subnet on to target, until ctx ends. It closes the listener.
-func Relay(ctx context.Context, listener net.Listener, from netip.Prefix, target string) error {
+// Relay passes the TCP connections of admitted clients on to target, until ctx ends. It closes the listener.
+func Relay(ctx context.Context, listener net.Listener, target string, admit func(client netip.Addr) bool) error {
 	var busy sync.WaitGroup
 	defer busy.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -27,7 +27,7 @@ func Relay(ctx context.Context, listener net.Listener, from netip.Prefix, target
 		busy.Go(func() {
 			defer client.Close()
 			// A neighbour with a route to the listener's address must not get to the loopback.
-			if peer, err := netip.ParseAddrPort(client.RemoteAddr().String()); err == nil && from.Contains(peer.Addr()) {
+			if peer, err := netip.ParseAddrPort(client.RemoteAddr().String()); err == nil && admit(peer.Addr()) {
 				splice(ctx, client, target)
 			}
 		})

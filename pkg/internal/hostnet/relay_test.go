@@ -19,7 +19,7 @@ func listenAnywhere(t *testing.T) net.Listener {
 	return listener
 }
 
-func TestRelayServesItsSubnetAlone(t *testing.T) {
+func TestRelayServesAdmittedClientsAlone(t *testing.T) {
 	for subnet, want := range map[string]string{"127.0.0.0/8": "got a question", "192.0.2.0/24": ""} {
 		server, relay := listenAnywhere(t), listenAnywhere(t)
 		// It answers only once the question has ended.
@@ -32,7 +32,7 @@ func TestRelayServesItsSubnetAlone(t *testing.T) {
 		}()
 		ctx, cancel := context.WithCancel(t.Context())
 		ended := make(chan error)
-		go func() { ended <- Relay(ctx, relay, netip.MustParsePrefix(subnet), server.Addr().String()) }()
+		go func() { ended <- Relay(ctx, relay, server.Addr().String(), netip.MustParsePrefix(subnet).Contains) }()
 
 		client, err := new(net.Dialer).DialContext(ctx, "tcp", relay.Addr().String())
 		if err != nil {

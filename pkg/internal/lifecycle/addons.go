@@ -28,7 +28,8 @@ func (c *Cluster) installer(client *kube.Client, nodes images.Nodes) addons.Inst
 	}
 	return addons.Installer{Client: client, Nodes: nodes, Facts: addons.Facts{
 		Node: p.Nodes[0].Name, NodeIP: p.Nodes[0].IP, Pool: pool, DNSDomain: p.Kubernetes.DNSDomain, RegistryPort: p.RegistryPort,
-		PodCIDR: p.Kubernetes.PodCIDR, PodCIDRv6: podsV6,
+		PodCIDR: p.Kubernetes.PodCIDR, PodCIDRv6: podsV6, ServiceRanges: p.Kubernetes.ServiceRanges(), ForeignCNI: p.Kubernetes.ForeignCNI(),
+		Bridged: p.Kubernetes.CNI == profile.BridgeCNI, RegistryClients: c.registryClients(),
 	}}
 }
 
@@ -58,22 +59,27 @@ func (c *Cluster) cachedAddon(addon addons.Addon) (cached []ociimage.Image, comp
 	return cached, true
 }
 
-// withStorage adds the storage addon's images to a kit, so that nodes are born
-// with them unpacked. They are fetched only along with the kit itself.
-func (c *Cluster) withStorage(ctx context.Context, from *kit.Kit, fetched bool) (*kit.Kit, error) {
-	storage, err := addons.Find(addons.Storage)
-	if err != nil {
-		return nil, err
-	}
-	c.Profile.Kit = from.Manifest.Source
-	if fetched && c.Profile.Addons[addons.Storage] {
-		if _, err := c.fetchAddon(ctx, storage); err != nil {
-			c.Env.Log.Debug("could not fetch the storage addon", "error", err)
+// withAddons adds the images of the default addons to a kit, so that nodes are born with them unpacked.
+// Storage's are fetched only along with the kit itself. Policies are a matter of safety,
+// so a new cluster tries to get their enforcer whenever the cache lacks it.
+func (c *Cluster) withAddons(ctx context.Context, from *kit.Kit, fetched bool) (*kit.Kit, error) {
+	p := c.Profile
+	p.Kit, c.baked = from.Manifest.Source, map[string]bool{}
+	// A volume refers to the image's layers by their order, so a newcomer goes last.
+	for _, name := range []string{addons.Storage, addons.NetworkPolicy} {
+		addon, err := addons.Find(name)
+		if err != nil {
+			return nil, err
 		}
+		if p.Addons[name] && (fetched || name == addons.NetworkPolicy && !p.Bootstrapped) {
+			if _, err := c.fetchAddon(ctx, addon); err != nil {
+				c.Env.Log.Debug("could not fetch an addon", "addon", name, "error", err)
+			}
+		}
+		var cached []ociimage.Image
+		cached, c.baked[name] = c.cachedAddon(addon)
+		from.Manifest.Images = append(from.Manifest.Images, cached...)
 	}
-	var cached []ociimage.Image
-	cached, c.baked = c.cachedAddon(storage)
-	from.Manifest.Images = append(from.Manifest.Images, cached...)
 	return from, ctx.Err()
 }
 

@@ -21,8 +21,8 @@ type Cluster struct {
 	Env     Env
 	Profile *profile.Profile
 	Driver  driver.Driver
-	// baked is set once Kit has returned a kit with the storage addon's images.
-	baked bool
+	// baked has the addons whose images are in the kit that Kit has returned.
+	baked map[string]bool
 
 	// locator is nil for a driver that has only one place for machines.
 	locator  driver.Locator
@@ -232,5 +232,5 @@ func (c *Cluster) kitOf(ctx context.Context, version string) (*kit.Kit, error) {
 			return nil, err
 		}
 	}
-	return c.withStorage(ctx, found, !cached)
+	return c.withAddons(ctx, found, !cached)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"devk/pkg/internal/addons"
 	"devk/pkg/internal/kubeadm"
 	"devk/pkg/internal/pki"
 	"devk/pkg/internal/profile"
@@ -64,13 +65,17 @@ func (s *start) configure(ctx context.Context, m *member, withKubernetes bool) e
 	if !s.request.KeepSettings || p.Kubernetes.CNIConfig() == "" || m.fresh || !m.Joined {
 		changes = append(changes, s.network.Change(*m.Node))
 	}
-	changes = append(changes, s.peers(m).Change())
+	changes = append(changes, s.peers(m).Change(), s.portGuard(m).Change())
 	if m.ControlPlane && p.VirtualIP.IsValid() {
 		changes = append(changes, s.endpoint(m))
 	}
 	always := []string{resumeScript, ready.MarkStart}
 	if !s.pristine && !s.Snapshots().Has(snapshot.Undo) {
 		always = append(always, snapshot.FreeStaged())
+	}
+	// A node that was stopped has missed the addon's removal.
+	if !p.Addons[addons.NetworkPolicy] {
+		always = append(always, addons.DropPolicyRules)
 	}
 	if withKubernetes {
 		kubernetes, err := s.kubeadm(m).NodeChange()

@@ -37,11 +37,14 @@ func (s *start) checkExtras(ctx context.Context, isNew bool) error {
 	if !s.members[0].fresh {
 		return nil
 	}
-	if p.PublishedRegistry = 0; p.Addons[addons.Registry] && s.host.Remote == "" && !s.adopts() {
-		p.PublishedRegistry = p.RegistryPort
-		return s.CheckRegistryPort(ctx)
+	if p.PublishedRegistry = 0; !p.Addons[addons.Registry] || s.host.Remote != "" || s.adopts() {
+		return nil
 	}
-	return nil
+	// Where a published port would let the gateway's other users in too, devk forwards the port itself.
+	if !s.host.Routable || !s.Driver.Traits().SharedGateway {
+		p.PublishedRegistry = p.RegistryPort
+	}
+	return s.CheckRegistryPort(ctx)
 }
 
 // CheckRegistryPort fails if something else on this computer has the registry's port.
@@ -68,6 +71,10 @@ func (s *start) wantedAddons() (wanted []addons.Addon) {
 
 // named reports whether this very command asks for the addon.
 func (s *start) named(addon addons.Addon) bool {
+	// The flag of the same name can only have turned it on, since this is asked of enabled addons.
+	if _, given := s.request.Values.Last(addons.NetworkPolicy); given && addon.Name == addons.NetworkPolicy {
+		return true
+	}
 	return slices.ContainsFunc(profile.SplitList(s.request.Values["addons"]), func(name string) bool {
 		found, err := addons.Find(name)
 		return err == nil && found.Name == addon.Name
@@ -107,7 +114,7 @@ func (s *start) imageStores(members []*member) images.Nodes {
 func (s *start) supplyImages(ctx context.Context) error {
 	var wanted []ociimage.Image
 	for _, addon := range s.wantedAddons() {
-		if cached, _ := s.cachedAddon(addon); !s.baked || addon.Name != addons.Storage {
+		if cached, _ := s.cachedAddon(addon); !s.baked[addon.Name] {
 			wanted = append(wanted, cached...)
 		}
 	}
@@ -151,14 +158,36 @@ func (s *start) finishExtras(ctx context.Context, installer addons.Installer) er
 			continue
 		}
 		install := func() error {
-			return installer.Install(ctx, addon, cached, s.baked && addon.Name == addons.Storage, s.named(addon))
+			// Nodes from before this start may have been born without the image.
+			return installer.Install(ctx, addon, cached, s.baked[addon.Name] && s.pristine, s.named(addon))
 		}
 		group.Go(func() error {
 			if addon.Default && !s.named(addon) || len(s.request.Wait) == 0 {
-				return s.unlessAskedLater(addonFailure(addon, s.Env.Report.Span("addon "+addon.Name, install)))
+				err := s.Env.Report.Span("addon "+addon.Name, install)
+				if reason.AddonKernel.Is(err) && addon.Default && !s.named(addon) {
+					s.Env.Report.Warn(reason.Of(err))
+					return nil
+				}
+				return s.unlessAskedLater(addonFailure(addon, err))
 			}
 			return s.unlessAskedLater(s.enableStep(ctx, installer, addon, install))
 		})
 	}
+	if !s.Profile.Addons[addons.NetworkPolicy] && !s.pristine {
+		group.Go(func() error { return removeEnforcer(ctx, installer) })
+	}
 	return group.Wait()
+}
+
+// removeEnforcer carries out --network-policy=false on a cluster that had the addon.
+func removeEnforcer(ctx context.Context, installer addons.Installer) error {
+	addon, err := addons.Find(addons.NetworkPolicy)
+	if err != nil {
+		return err
+	}
+	installed, err := installer.Installed(ctx, addon)
+	if installed {
+		err = installer.Uninstall(ctx, addon)
+	}
+	return reason.AddonFailed.Wrap(err, "Could not remove {name}", "name", addon.Name)
 }

@@ -2,13 +2,10 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"path/filepath"
 	"strconv"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/addons"
@@ -83,19 +80,27 @@ func (c *Cluster) ForwardRegistry(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	return c.WithForwarder(ctx, func(client *kube.Client, forwarder services.Forwarder) error {
-		forward, err := forwarder.Listen(ctx, c.RegistryAddress(), netip.AddrPortFrom(c.Profile.Nodes[0].IP, addons.RegistryNodePort))
-		if err != nil {
-			return err
-		}
-		defer forward.Close()
-		record := addons.Addon{Name: addons.Registry}.RecordName()
-		return client.Follow(ctx, addons.Records, "metadata.name="+record, func() error {
-			if now, err := c.Env.Open(c.Profile.Name); err != nil || now.Profile.RegistryPort != c.Profile.RegistryPort {
-				return errors.Join(errors.New("the registry has moved"), err)
-			}
-			_, err := kube.Get[corev1.ConfigMap](ctx, client, addons.Records+"/"+record)
-			return err
-		})
-	})
+	p := c.Profile
+	forwarder := services.Forwarder{Runner: redialer{c}, Log: c.Env.Log}
+	forward, err := forwarder.Listen(ctx, c.RegistryAddress(), netip.AddrPortFrom(p.Nodes[0].IP, addons.RegistryNodePort))
+	if err != nil {
+		return err
+	}
+	defer forward.Close()
+	// The profile decides, and not the API server, which is down during a restore.
+	endWhen(ctx, func() bool {
+		now, err := c.Env.Profiles.Load(p.Name)
+		return err != nil || now.APIAddress == "" || !now.Addons[addons.Registry] || now.RegistryPort != p.RegistryPort || now.Nodes[0].IP != p.Nodes[0].IP
+	}, func() {})
+	return nil
 }
+
+// redialer runs each command on a new connection to the first node, and so outlasts a reboot of it.
+type redialer struct{ cluster *Cluster }
+
+func (r redialer) Run(ctx context.Context, command driver.Command) error {
+	c := r.cluster
+	return c.connected(ctx, c.Machine(c.Profile.Nodes[0]), func(runner driver.Runner) error { return runner.Run(ctx, command) })
+}
+
+func (redialer) Close() error { return nil }

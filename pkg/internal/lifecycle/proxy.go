@@ -10,6 +10,7 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/profile"
 	"devk/pkg/internal/proxy"
 )
 
@@ -36,22 +37,17 @@ func (c *Cluster) relay(ctx context.Context, host driver.Host, addresses []strin
 	if c.adopts() || len(addresses)+len(c.Profile.Relayed) == 0 {
 		return nil, nil
 	}
-	relayer, can := c.Driver.(driver.Relayer)
-	// A driver's old relays stay on record until it has ended them. devk's own end once they are off it.
-	if !can {
-		c.Profile.Relayed = nil
+	if relayer, can := c.Driver.(driver.Relayer); can {
+		if relays, err = relayer.Relay(ctx, c.Machine(c.Profile.Nodes[0]), host, addresses); err != nil {
+			return nil, err
+		}
 	}
-	c.Profile.Relayed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Profile.Relayed, addresses))))
-	if err := c.save(); err != nil {
-		return nil, err
+	// devk's own relays end once they are off the record.
+	c.Profile.Relayed = addresses
+	if err := c.save(); err != nil || !host.Routable {
+		return relays, err
 	}
-	if !can {
-		return c.relayAtGateway(ctx, addresses)
-	}
-	if relays, err = relayer.Relay(ctx, c.Machine(c.Profile.Nodes[0]), host, addresses); err == nil {
-		c.Profile.Relayed = addresses
-	}
-	return relays, err
+	return c.relayAtGateway(ctx, addresses)
 }
 
 func (c *Cluster) atGateway(address string) string {
@@ -77,7 +73,8 @@ func (c *Cluster) relayAtGateway(ctx context.Context, addresses []string) (map[s
 	return relays, context.Cause(ctx)
 }
 
-// Relay serves a proxy on this computer's loopback at the cluster's gateway, for as long as the profile lists it.
+// Relay serves a proxy on this computer's loopback at the cluster's gateway, to its nodes alone,
+// for as long as the profile lists it.
 func (c *Cluster) Relay(ctx context.Context, address string) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.atGateway(address))
 	if err != nil {
@@ -89,5 +86,9 @@ func (c *Cluster) Relay(ctx context.Context, address string) error {
 		now, err := c.Env.Profiles.Load(c.Profile.Name)
 		return err != nil || now.Network != c.Profile.Network || !slices.Contains(now.Relayed, address)
 	}, cancel)
-	return hostnet.Relay(ctx, listener, c.Profile.Network, address)
+	// The profile is read for each client, since nodes come and go.
+	return hostnet.Relay(ctx, listener, address, func(client netip.Addr) bool {
+		now, err := c.Env.Profiles.Load(c.Profile.Name)
+		return err == nil && slices.ContainsFunc(now.Nodes, func(node profile.Node) bool { return node.IP == client })
+	})
 }

@@ -52,6 +52,10 @@ func applyCNI(spec *Spec, values []string) (err error) {
 		return reason.Usage.New("There is no pod network \"{name}\"", "name", text).
 			WithFix("Choose one of {choices}, or give the path of its config or manifests.", "choices", "auto, bridge, flannel, false")
 	}
+	// A network of the user's may enforce policies itself. --network-policy is applied after this.
+	if foreign := (Kubernetes{CNI: text}).ForeignCNI(); foreign != spec.Kubernetes.ForeignCNI() {
+		spec.SetAddon(networkPolicyAddon, !foreign)
+	}
 	if old := spec.Kubernetes.CNIAddon(); old != "" {
 		spec.SetAddon(old, false)
 	}
@@ -60,6 +64,9 @@ func applyCNI(spec *Spec, values []string) (err error) {
 	}
 	return err
 }
+
+// ForeignCNI reports whether the pod network is the user's own.
+func (k Kubernetes) ForeignCNI() bool { return k.CNI == NoCNI || filepath.IsAbs(k.CNI) }
 
 // CNIConfig is the path of the user's own CNI config, if there is one.
 func (k Kubernetes) CNIConfig() string {

@@ -39,7 +39,10 @@ func (s *Spec) SetAddon(name string, enabled bool) {
 func applyInstallAddons(spec *Spec, values []string) error {
 	install, err := strconv.ParseBool(values[len(values)-1])
 	for name := range defaultAddons() {
-		spec.SetAddon(name, install)
+		// Only its own flag turns a protection off.
+		if name != networkPolicyAddon {
+			spec.SetAddon(name, install)
+		}
 	}
 	return err
 }

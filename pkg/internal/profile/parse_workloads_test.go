@@ -49,7 +49,7 @@ func TestRegistriesStayPlain(t *testing.T) {
 func TestAddonsLeaveTheSavedSpecAlone(t *testing.T) {
 	saved := DefaultSpec()
 	draft, err := saved.With(Values{"install-addons": {"false"}, "addons": {"ingress,storage"}})
-	if err != nil || len(draft.Addons) != 2 || !draft.Addons["storage"] || saved.Addons["ingress"] || !saved.Addons["load-balancer"] {
+	if err != nil || len(draft.Addons) != 3 || !draft.Addons["network-policy"] || !draft.Addons["storage"] || saved.Addons["ingress"] || !saved.Addons["load-balancer"] {
 		t.Errorf("got %v from %v, %v", draft.Addons, saved.Addons, err)
 	}
 }

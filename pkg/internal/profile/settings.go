@@ -54,7 +54,7 @@ func Settings() []Setting {
 		{"control-plane-endpoint", "", "Unused IPv4 address for the control planes to share (default: one in the cluster's subnet)",
 			one(func(s *Spec) *netip.Addr { return &s.Kubernetes.Endpoint }, parseEndpoint)},
 		{"cni", "", "Pod network: auto, bridge, flannel, false, or the path of a CNI config or of manifests (default auto)", access{apply: applyCNI}},
-		{"network-policy", "", "Enforce NetworkPolicies", access{apply: applyNetworkPolicy}},
+		{"network-policy", "", "Enforce NetworkPolicies (default true, unless the pod network is your own)", access{apply: applyNetworkPolicy}},
 		{"ip-family", "", "ipv4, or dual for IPv6 too (default ipv4)",
 			one(func(s *Spec) *bool { return &s.Kubernetes.DualStack }, parseIPFamily)},
 		{"node-port-range", "", "Range of NodePorts (default 30000-32767)",

@@ -13,7 +13,7 @@ prepare_day() {
 			GOBIN=$shared/bin go install "helm.sh/helm/v4/cmd/helm@v$helm"
 		fi
 	fi
-	[ -z "${DEVK_LAB_SLOW-}" ] || addons+=,buildkit,flannel,network-policy
+	[ -z "${DEVK_LAB_SLOW-}" ] || addons+=,buildkit,flannel
 	home=$(mktemp -d)
 	DEVK_HOME=$home "$repo/bin/devk" start --download-only --driver=docker --addons="storage,$addons"
 	rm -r "$home"

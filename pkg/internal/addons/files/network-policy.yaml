@@ -6,14 +6,24 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: "devk:network-policy"}
 rules:
-  - {apiGroups: [""], resources: [namespaces, pods], verbs: [list, watch]}
+  # The published kube-router also reads Services and EndpointSlices, whatever it is asked to do.
+  - {apiGroups: [""], resources: [namespaces, nodes, pods, services], verbs: [get, list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: "devk:network-policy"}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "devk:network-policy"}
 subjects: [{kind: ServiceAccount, name: network-policy, namespace: kube-system}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: network-policy, namespace: kube-system}
+data:
+  run: {{.QuotedFile "network-policy.sh"}}
+  nft: {{.QuotedFile "network-policy-nft.sh"}}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -34,15 +44,23 @@ spec:
         - name: network-policy
           image: "{{index .Images 0}}"
           command:
-            - netpol
-            - --hostname-override=$(NODE_NAME)
-            - --metrics-bind-address=127.0.0.1:10267
-            # Its rules outlive it, and would cut pods off once the addon is disabled.
-            - --fail-open
-          env: [{name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+            - /scripts/run
+            - --run-router=false
+            - --run-service-proxy=false
+            - --enable-cni=false
+            - --use-nftables-for-netpol
+            - --health-port=0
+            - --enable-ipv6={{.PodCIDRv6.IsValid}}
+            {{- range .ServiceRanges}}
+            - --service-cluster-ip-range={{.}}
+            {{- end}}
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: HELD_RANGES, value: "{{if not .ForeignCNI}}{{.PodCIDR}}{{if .PodCIDRv6.IsValid}} {{.PodCIDRv6}}{{end}}{{end}}"}
           securityContext:
             capabilities: {add: [NET_ADMIN]}
-          startupProbe: {tcpSocket: {host: 127.0.0.1, port: 10267}, periodSeconds: 1, failureThreshold: 600}
-          # containerd tells it a new pod's address before the pod can send anything.
-          volumeMounts: [{name: nri, mountPath: /var/run/nri}]
-      volumes: [{name: nri, hostPath: {path: /run/nri, type: DirectoryOrCreate}}]
+          startupProbe: {exec: {command: [bash, -c, "[ -e /dev/shm/ready ]"]}, periodSeconds: 1, failureThreshold: 600}
+          volumeMounts: [{name: scripts, mountPath: /scripts}, {name: state, mountPath: /state}]
+      volumes:
+        - {name: scripts, configMap: {name: network-policy, defaultMode: 0555}}
+        - {name: state, hostPath: {path: /var/lib/devk/firewall, type: DirectoryOrCreate}}

@@ -5,7 +5,6 @@ data:
   config.yaml: |
     version: 0.1
     log: {level: warn}
-    http: {addr: ":5000"}
     storage:
       filesystem: {rootdirectory: /data}
       delete: {enabled: true}
@@ -22,6 +21,8 @@ spec:
       labels: {app: registry}
     spec:
       nodeSelector: {kubernetes.io/hostname: "{{.Node}}"}
+      # With one address and no pod's, one firewall rule decides who may connect.
+      hostNetwork: true
       # The Service's REGISTRY_ variables would be read as settings.
       enableServiceLinks: false
       automountServiceAccountToken: false
@@ -30,7 +31,7 @@ spec:
         - name: registry
           image: "{{index .Images 0}}"
           command: [registry, serve, /config/config.yaml]
-          env: [{name: OTEL_TRACES_EXPORTER, value: none}]
+          env: [{name: OTEL_TRACES_EXPORTER, value: none}, {name: REGISTRY_HTTP_ADDR, value: "{{.NodeIP}}:5000"}]
           ports: [{containerPort: 5000, hostPort: 5000, hostIP: "{{.NodeIP}}"}]
           volumeMounts: [{name: config, mountPath: /config}, {name: data, mountPath: /data}]
       volumes:

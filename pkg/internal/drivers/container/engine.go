@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,8 @@ type Engine struct {
 	volumeOptions string
 	mtuOption     string
 	hasContexts   bool
+	// isolatesNetworks is true if containers on one network cannot reach those on another.
+	isolatesNetworks bool
 	// selectors are the variables that decide which engine the CLI speaks to.
 	selectors []string
 	// hostName leads to the host's loopback from an engine that runs in a desktop VM.
@@ -40,13 +43,14 @@ type Engine struct {
 // Docker describes the Docker engine.
 func Docker() Engine {
 	return Engine{
-		Program:     "docker",
-		mtuOption:   "com.docker.network.driver.mtu",
-		hasContexts: true,
-		selectors:   []string{dockerHost, dockerContext, "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"},
-		hostName:    "host.docker.internal",
-		startFix:    "Start Docker Desktop, or run: sudo systemctl start docker. If it is running, check DOCKER_HOST and: docker context show",
-		accessFix:   "Run: sudo usermod -aG docker $USER, then log in again.",
+		Program:          "docker",
+		mtuOption:        "com.docker.network.driver.mtu",
+		hasContexts:      true,
+		isolatesNetworks: true,
+		selectors:        []string{dockerHost, dockerContext, "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"},
+		hostName:         "host.docker.internal",
+		startFix:         "Start Docker Desktop, or run: sudo systemctl start docker. If it is running, check DOCKER_HOST and: docker context show",
+		accessFix:        "Run: sudo usermod -aG docker $USER, then log in again.",
 	}
 }
 
@@ -87,7 +91,7 @@ func New(engine Engine, store *cache.Cache) *Driver {
 
 // Traits implements driver.Driver.
 func (d *Driver) Traits() driver.Traits {
-	return driver.Traits{SharesKernel: true, FirstSubnet: netip.MustParsePrefix("192.168.49.0/24")}
+	return driver.Traits{SharesKernel: true, SharedGateway: !d.engine.isolatesNetworks, FirstSubnet: netip.MustParsePrefix("192.168.49.0/24")}
 }
 
 func (d *Driver) command(args ...string) hostcmd.Command {
@@ -151,9 +155,17 @@ func says(err error, phrases ...string) bool {
 	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(failure.Stderr), phrase) })
 }
 
+// isAbsent knows the engines' own words. A shell on the way to a remote engine also says "not found".
 func isAbsent(err error) bool {
-	return says(err, "no such container", "no such object", "no such network", "no such volume", "no such image", "image not known") ||
-		says(err, "network") && says(err, "not found") && !says(err, "context")
+	failure, ok := errors.AsType[*hostcmd.Error](err)
+	return ok && regexp.MustCompile(`(?i)no such (container|object|network|volume|image)|image not known|network (\S+ )?not found`).MatchString(failure.Stderr)
+}
+
+func unlessAbsent(err error) error {
+	if isAbsent(err) {
+		return nil
+	}
+	return err
 }
 
 // inspected has the fields that devk reads, of any kind of object in either engine.
@@ -191,8 +203,8 @@ func (d *Driver) inspect(ctx context.Context, kind, name string) (object inspect
 	if err := json.Unmarshal([]byte(output), &objects); err != nil {
 		return object, false, fmt.Errorf("reading what %s says of the %s %s: %w", d.engine.Program, kind, name, err)
 	}
-	if len(objects) == 0 {
-		return object, false, nil
+	if len(objects) == 0 || kind == "container" && objects[0].State.Status == "" {
+		return object, false, reason.DriverFailed.New("devk does not understand what {engine} says of the {kind} {name}", "engine", d.engine.Program, "kind", kind, "name", name)
 	}
 	return objects[0], true, nil
 }

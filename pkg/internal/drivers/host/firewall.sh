@@ -41,7 +41,7 @@ clean_iptables() {
 
 clean_firewall() {
 	local program size kind name
-	local ours='^table [a-z6]+ (devk.*|kube-proxy|kube-network-policies|cni_hostport)$'
+	local ours='^table [a-z6]+ (devk.*|kube-proxy|kube-network-policies|kube-router-filter-ipv[46]|cni_hostport)$'
 	local emptied='^0 [a-z]+ ip6? (filter|nat|mangle|raw)( (INPUT|OUTPUT|FORWARD|PREROUTING|POSTROUTING))?$'
 	for program in $(iptables_programs); do
 		[[ $("$program-save" 2>/dev/null) != *:[KCF]* ]] || clean_iptables "$program"
