@@ -103,17 +103,20 @@ func TestHostKeys(t *testing.T) {
 		strict     bool
 		want       reason.ID
 	}{
-		"first use":            {},
-		"first use, strict":    {strict: true, want: reason.SSHHostKey},
-		"known by one kind":    {known: line(s.hostKeys[0]), strict: true},
-		"known by the other":   {known: line(s.hostKeys[1]), strict: true},
-		"pinned by one kind":   {pin: pin(s.hostKeys[0])},
-		"pinned by the other":  {pin: pin(s.hostKeys[1])},
-		"changed since known":  {known: line(stranger), pin: pin(s.hostKeys[0]), want: reason.SSHHostKey},
-		"changed since pinned": {pin: pin(stranger), want: reason.SSHHostKey},
-		"accepted with ssh":    {known: line(s.hostKeys[0]), pin: pin(stranger)},
-		"revoked":              {known: "@revoked " + line(s.hostKeys[0]) + "@revoked " + line(s.hostKeys[1]), want: reason.SSHHostKey},
-		"damaged file":         {known: "host ssh-ed25519 !", want: reason.SSHConfig},
+		"first use":             {},
+		"first use, strict":     {strict: true, want: reason.SSHHostKey},
+		"known by one kind":     {known: line(s.hostKeys[0]), strict: true},
+		"known by the other":    {known: line(s.hostKeys[1]), strict: true},
+		"pinned by one kind":    {pin: pin(s.hostKeys[0])},
+		"pinned by the other":   {pin: pin(s.hostKeys[1])},
+		"changed since known":   {known: line(stranger), pin: pin(s.hostKeys[0]), want: reason.SSHHostKey},
+		"changed since pinned":  {pin: pin(stranger), want: reason.SSHHostKey},
+		"accepted with ssh":     {known: line(s.hostKeys[0]), pin: pin(stranger)},
+		"revoked":               {known: "@revoked " + line(s.hostKeys[0]) + "@revoked " + line(s.hostKeys[1]), want: reason.SSHHostKey},
+		"only an authority":     {known: "# the company's\n@cert-authority " + line(stranger)},
+		"an authority, pinned":  {known: "@cert-authority " + line(stranger), pin: pin(s.hostKeys[1])},
+		"an authority, changed": {known: "@cert-authority " + line(stranger), pin: pin(stranger), want: reason.SSHHostKey},
+		"damaged file":          {known: "host ssh-ed25519 !", want: reason.SSHConfig},
 	} {
 		client, hop := clientWith(nil), s.hop
 		hop.knownHosts, hop.strict = []string{save(t, []byte(c.known)), "/absent"}, c.strict
@@ -174,5 +177,23 @@ func TestAHostThatHangsUpIsUnreachable(t *testing.T) {
 	address := netip.MustParseAddrPort(accept(t, "tcp", "127.0.0.1:0", func(conn net.Conn) { _ = conn.Close() }))
 	if err := connect(t, clientWith(nil), Hop{Host: "127.0.0.1", Port: address.Port()}); !reason.SSHUnreachable.Is(err) {
 		t.Error(err)
+	}
+}
+
+func TestCertificatesAreOfferedWithTheirKeys(t *testing.T) {
+	private, key := newKey()
+	_, authority := newKey()
+	certificate := &ssh.Certificate{Key: key.PublicKey(), CertType: ssh.UserCert, ValidBefore: ssh.CertTimeInfinity}
+	must(0, certificate.SignCert(rand.Reader, authority))
+	keyData := pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))
+	beside := save(t, keyData)
+	must(0, os.WriteFile(beside+"-cert.pub", ssh.MarshalAuthorizedKey(certificate), 0o600))
+	for name, hop := range map[string]Hop{
+		"beside the key":  {keyFile: beside},
+		"CertificateFile": {identities: []string{save(t, keyData)}, certificates: []string{beside + "-cert.pub"}},
+	} {
+		if signers := must(hop.signers(t.Context())); len(signers) != 2 || find(signers[:1], certificate) == nil {
+			t.Errorf("%s: got %d keys, and the certificate is not the first", name, len(signers))
+		}
 	}
 }

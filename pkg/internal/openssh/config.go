@@ -30,6 +30,7 @@ type Hop struct {
 
 	keyFile      string
 	identities   []string
+	certificates []string
 	onlyListed   bool
 	agent        string
 	keyAlias     string
@@ -123,6 +124,8 @@ func parseSettings(settings string, target Target, home string) *Hop {
 			hop.Port, _ = ParsePort(value)
 		case "identityfile":
 			hop.identities = append(hop.identities, value)
+		case "certificatefile":
+			hop.certificates = append(hop.certificates, value)
 		case "identitiesonly":
 			hop.onlyListed = value == "yes"
 		case "identityagent":
@@ -137,19 +140,16 @@ func parseSettings(settings string, target Target, home string) *Hop {
 		case "proxyjump":
 			hop.jump = value
 		case "proxycommand":
-			hop.helper = value
+			// FreeIPA gives every host this one. It notes the host's keys, and then connects directly.
+			if !regexp.MustCompile(`^(\S*/)?sss_ssh_knownhostsproxy -p %p %h$`).MatchString(value) {
+				hop.helper = value
+			}
 		}
 	}
 	hop.User, hop.Port = cmp.Or(target.User, hop.User), cmp.Or(target.Port, hop.Port)
 
-	tokens := strings.NewReplacer("%%", "%", "%d", home, "%h", hop.Host, "%n", target.Host, "%r", hop.User, "%p", strconv.Itoa(int(hop.Port)))
-	expand := func(path string) string {
-		if rest, found := strings.CutPrefix(path, "~/"); found {
-			path = "%d/" + rest
-		}
-		return tokens.Replace(path)
-	}
-	for _, paths := range [][]string{hop.identities, hop.knownHosts} {
+	expand := expander(hop, target, home)
+	for _, paths := range [][]string{hop.identities, hop.certificates, hop.knownHosts} {
 		for i, path := range paths {
 			paths[i] = expand(path)
 		}

@@ -3,7 +3,9 @@ package openssh
 import (
 	"context"
 	"log/slog"
+	"os/exec"
 	"reflect"
+	"strings"
 	"testing"
 
 	"devk/pkg/internal/reason"
@@ -41,6 +43,7 @@ func TestResolve(t *testing.T) {
 		"db": "user ops\nhostname 10.0.0.3\nport 2200\nidentityfile ~/.ssh/%r-%h\nproxyjump gate\n" +
 			"userknownhostsfile /home/a b/.ssh/known_hosts ~/more",
 		"gate":   "user guard\nhostname gate.example\nport 22",
+		"ipa":    "proxycommand /usr/bin/sss_ssh_knownhostsproxy -p %p %h",
 		"loop":   "proxyjump loop",
 		"helped": "proxycommand nc %h %p",
 	})
@@ -53,6 +56,7 @@ func TestResolve(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	for target, want := range map[Target]string{
+		{Host: "ipa"}:                         "ipa:22",
 		{Host: "db"}:                          "10.0.0.3:2200 via gate.example:22",
 		{Host: "db", Port: 1, Jump: "none"}:   "10.0.0.3:1",
 		{Host: "db", Jump: "gate:2,inner"}:    "10.0.0.3:2200 via inner:22 via gate.example:2",
@@ -66,5 +70,19 @@ func TestResolve(t *testing.T) {
 		if _, err := client.Resolve(t.Context(), Target{Host: host}); !reason.SSHConfig.Is(err) {
 			t.Errorf("%s: got %v", host, err)
 		}
+	}
+}
+
+// ssh -G expands ControlPath and not IdentityFile, so the one shows what the other means.
+func TestTokensMeanWhatTheyDoToSSH(t *testing.T) {
+	const path = "/${KEYS}/%u-%i-%l-%L-%C-%k-%n-%h-%r-%p-%%"
+	t.Setenv("KEYS", "keys")
+	config := save(t, []byte("HostName db.example\nHostKeyAlias alias\nUser ops\nIdentityFile "+path+"\nControlPath "+path))
+	settings, err := exec.CommandContext(t.Context(), "ssh", "-G", "-F", config, "db").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := parseSettings(string(settings), Target{Host: "db"}, "").identities[0]; !strings.Contains(string(settings), "\ncontrolpath "+got+"\n") {
+		t.Errorf("got %s from:\n%s", got, settings)
 	}
 }

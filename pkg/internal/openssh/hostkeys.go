@@ -75,10 +75,15 @@ func (c hostCheck) lookUp(key ssh.PublicKey) error { return c.known(c.name(), &n
 // algorithms puts first the kinds of key that are known: a host has several, and shows one.
 func (c hostCheck) algorithms() []string {
 	var kinds []string
+	certified := false
 	// A key that no host has makes the library list those that it expects.
 	nobody, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
 	if mismatch, ok := errors.AsType[*knownhosts.KeyError](c.lookUp(nobody)); ok {
 		for _, known := range mismatch.Want {
+			if isAuthority(known) {
+				certified = true
+				continue
+			}
 			kinds = append(kinds, known.Key.Type())
 		}
 	}
@@ -87,17 +92,24 @@ func (c hostCheck) algorithms() []string {
 	}
 	var first, rest []string
 	for _, algorithm := range ssh.SupportedAlgorithms().HostKeys {
-		kind := strings.TrimSuffix(algorithm, "-cert-v01@openssh.com")
+		kind, isCertificate := strings.CutSuffix(algorithm, "-cert-v01@openssh.com")
 		if strings.HasPrefix(kind, "rsa-") {
 			kind = ssh.KeyAlgoRSA
 		}
-		if slices.Contains(kinds, kind) {
+		if slices.Contains(kinds, kind) || certified && isCertificate {
 			first = append(first, algorithm)
 		} else {
 			rest = append(rest, algorithm)
 		}
 	}
 	return append(first, rest...)
+}
+
+// isAuthority finds a line that applies only to certificates. The library lists it as a key of the host's.
+func isAuthority(known knownhosts.KnownKey) bool {
+	text, _ := os.ReadFile(known.Filename)
+	lines := strings.Split(string(text), "\n")
+	return known.Line <= len(lines) && strings.HasPrefix(strings.TrimSpace(lines[known.Line-1]), "@cert-authority")
 }
 
 // verify returns the key to pin.
@@ -120,8 +132,8 @@ func (c hostCheck) verify(shown ssh.PublicKey) (string, error) {
 			WithFix("Give the host a new key.")
 	}
 	want := c.pinned
-	if len(mismatch.Want) > 0 {
-		want = mismatch.Want[0].Key
+	if known := slices.DeleteFunc(mismatch.Want, isAuthority); len(known) > 0 {
+		want = known[0].Key
 	}
 	switch {
 	case want == nil && c.hop.strict:

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -20,9 +23,12 @@ import (
 func (h *Hop) signers(ctx context.Context) ([]ssh.Signer, error) {
 	held := h.agentSigners(ctx)
 	var signers []ssh.Signer
-	add := func(signer ssh.Signer) {
-		if find(signers, signer.PublicKey()) == nil {
-			signers = append(signers, signer)
+	certificates := h.readCertificates()
+	add := func(key ssh.Signer) {
+		for _, signer := range append(certified(key, certificates), key) {
+			if find(signers, signer.PublicKey()) == nil {
+				signers = append(signers, signer)
+			}
 		}
 	}
 	if h.keyFile != "" {
@@ -49,6 +55,34 @@ func (h *Hop) signers(ctx context.Context) ([]ssh.Signer, error) {
 	return signers, nil
 }
 
+// readCertificates takes those that the configuration names, and those that lie beside a key.
+func (h *Hop) readCertificates() (all []*ssh.Certificate) {
+	paths := slices.Clone(h.certificates)
+	for _, key := range append([]string{h.keyFile}, h.identities...) {
+		if key != "" {
+			paths = append(paths, key+"-cert.pub")
+		}
+	}
+	for _, path := range paths {
+		data, _ := os.ReadFile(path)
+		key, _, _, _, _ := ssh.ParseAuthorizedKey(data)
+		if certificate, ok := key.(*ssh.Certificate); ok {
+			all = append(all, certificate)
+		}
+	}
+	return all
+}
+
+// certified pairs a key with each certificate that is for it.
+func certified(key ssh.Signer, certificates []*ssh.Certificate) (signers []ssh.Signer) {
+	for _, certificate := range certificates {
+		if signer, err := ssh.NewCertSigner(certificate, key); err == nil {
+			signers = append(signers, signer)
+		}
+	}
+	return signers
+}
+
 // KeyFile is the first of the hop's key files that exists, if any does.
 func (h *Hop) KeyFile() string {
 	for _, path := range append([]string{h.keyFile}, h.identities...) {
@@ -65,16 +99,29 @@ func (h *Hop) agentSigners(ctx context.Context) []ssh.Signer {
 	if socket == "SSH_AUTH_SOCK" || strings.HasPrefix(socket, "$") {
 		socket = os.Getenv(strings.TrimPrefix(socket, "$"))
 	}
+	if socket == "" && runtime.GOOS == "windows" {
+		socket = pipePrefix + "openssh-ssh-agent"
+	}
 	if socket == "" || socket == "none" {
 		return nil
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	conn, err := dialAgent(ctx, socket)
 	if err != nil {
 		return nil
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	signers, _ := agent.NewClient(conn).Signers()
+	// With Close in sight the client would read and write at once, which a pipe opened as a file cannot.
+	signers, _ := agent.NewClient(struct{ io.ReadWriter }{conn}).Signers()
 	return signers
+}
+
+const pipePrefix = `\\.\pipe\`
+
+func dialAgent(ctx context.Context, socket string) (io.ReadWriteCloser, error) {
+	if strings.HasPrefix(filepath.FromSlash(socket), pipePrefix) {
+		return os.OpenFile(socket, os.O_RDWR, 0)
+	}
+	return new(net.Dialer).DialContext(ctx, "unix", socket)
 }
 
 // readIdentity takes a private key, or the agent's copy of one that is locked or that only the agent has.
