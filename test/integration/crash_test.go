@@ -112,7 +112,7 @@ func TestInterruptedAndWaitingCommands(t *testing.T) {
 	must(0, reader.Close())(t)
 	must(0, first.Start())(t)
 	pid := fmt.Sprint(first.Process.Pid)
-	u.eventually(pid, "cat", filepath.Join(u.home, "locks", "devk"))
+	u.eventually(pid, "cat", filepath.Join(u.home, "locks", "devk.holder"))
 	wantIn(t, u.succeed("devk", "update-context").stderr, "Waiting for devk process "+pid)
 	must(0, first.Wait())(t)
 	u.devk("status")

@@ -97,7 +97,7 @@ func (c *Cache) moveIn(path string, blob Blob) error {
 	// Some blobs are programs that are run from here.
 	err := errors.Join(os.Chmod(path, 0o755), os.MkdirAll(filepath.Dir(target), 0o755))
 	if err == nil {
-		err = os.Rename(path, target)
+		err = files.Rename(path, target)
 	}
 	if err != nil {
 		return fmt.Errorf("caching %s: %w", filepath.Base(path), err)

@@ -30,11 +30,11 @@ func Lock(ctx context.Context, path, what string, report event.Reporter) (unlock
 	if err != nil {
 		return nil, fmt.Errorf("locking %s: %w", what, err)
 	}
-	// The note is only a courtesy to those who come next, and Windows refuses it.
-	_ = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())), 0o600)
+	// The note is only a courtesy to those who come next.
+	_ = os.WriteFile(notePath(path), []byte(strconv.Itoa(os.Getpid())), 0o600)
 	return func() {
 		if ctx.Err() == nil {
-			_ = os.Truncate(path, 0)
+			_ = os.Remove(notePath(path))
 		}
 		_ = lock.Unlock()
 	}, nil
@@ -43,6 +43,9 @@ func Lock(ctx context.Context, path, what string, report event.Reporter) (unlock
 // Holder returns the ID of the process that holds the lock, or that was
 // interrupted or killed while it did. It is empty after a clean release.
 func Holder(path string) string {
-	note, _ := os.ReadFile(path)
+	note, _ := os.ReadFile(notePath(path))
 	return string(note)
 }
+
+// notePath is beside the lock, since Windows lets nobody else into a file that is locked.
+func notePath(lock string) string { return lock + ".holder" }

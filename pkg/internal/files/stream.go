@@ -35,5 +35,5 @@ func Stream(path string, write func(io.Writer) error) error {
 	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	return Rename(file.Name(), path)
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/moby/sys/atomicwriter"
 )
@@ -21,7 +22,7 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
-	if err := atomicwriter.WriteFile(path, data, mode); err != nil {
+	if err := whileBusy(runtime.GOOS, func() error { return atomicwriter.WriteFile(path, data, mode) }); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
