@@ -29,6 +29,7 @@ func formCluster(r rack, cni, route string) {
 	main := r.add("main", 11, "")
 	web := r.add("web", 12, livedIn)
 	db := r.add("db", 13, `mkdir /lib/modules; mount --bind -o ro /usr /usr
+mkdir -p /etc/systemd/system/multi-user.target.d; printf '[Unit]\nUpholds=containerd.service\n' >/etc/systemd/system/multi-user.target.d/flatcar.conf
 nft 'table ip guard { chain in { type filter hook input priority 0; tcp dport 22 ip saddr != `+gate.ip+` reject; }; }'`)
 	mainBefore, webBefore, dbBefore := main.listing(), web.listing(), db.listing()
 

@@ -44,6 +44,7 @@ halt_node() {
 	if systemctl --quiet is-active containerd; then
 		crictl pods --quiet | timeout 60 xargs -r -n 1 -P 8 crictl stopp >/dev/null 2>&1 || true
 	fi
+	: >$state/halted
 	stop_units containerd
 	systemctl kill --signal=KILL kubepods.slice 2>/dev/null || true
 	systemctl stop kubepods.slice 2>/dev/null || true

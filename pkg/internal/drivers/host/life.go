@@ -43,6 +43,7 @@ sync --file-system $state $state/bin/ ` + containerdDir + `
 	startScript = `lock
 mkdir -p ${at_boot%/*}
 [ -L $at_boot ] || ln -s ../devk.target $at_boot
+rm -f $state/halted
 systemctl start devk.target`
 )
 
