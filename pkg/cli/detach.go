@@ -22,7 +22,7 @@ func detached(ctx context.Context, args ...string) (*exec.Cmd, error) {
 		return nil, fmt.Errorf("finding devk's own program: %w", err)
 	}
 	command := exec.CommandContext(context.WithoutCancel(ctx), self, args...)
-	command.SysProcAttr = ownSession()
+	command.SysProcAttr = hostcmd.OwnSession()
 	return command, nil
 }
 

@@ -2,16 +2,9 @@ package cli
 
 import (
 	"os"
-	"syscall"
 
 	"golang.org/x/sys/windows"
 )
-
-// ownSession lets a process outlive the terminal.
-func ownSession() *syscall.SysProcAttr {
-
-	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
-}
 
 // understandsEscapes turns them on, which older consoles refuse.
 func understandsEscapes(console *os.File) bool {

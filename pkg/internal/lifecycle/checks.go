@@ -33,6 +33,10 @@ func (c *Cluster) checkRegistry(ctx context.Context, runner driver.Runner, node 
 		return problem.WithFix("{name} is on this computer's loopback, which the node cannot reach. Make the proxy listen on {gateway} too, set {name} to that, and start again.",
 			"name", https.Name, "gateway", c.Profile.Network.Addr().Next().String())
 	}
+	if relay := node.HTTPS.URL(); problem != nil && problem.ID == reason.NodeProxy && c.Profile.Routable && len(c.Profile.Relayed) > 0 && relay != nil {
+		return problem.WithFix("Check that the proxy is running, and that this computer's firewall lets nodes in at {address}. With firewalld and kvm2: sudo firewall-cmd --zone=libvirt --add-port={port}/tcp",
+			"address", relay.Host, "port", relay.Port())
+	}
 	return problem
 }
 

@@ -97,7 +97,7 @@ func bootBare(ctx context.Context, dir string, args []string, keyFile string) (t
 	private, readErr := os.ReadFile(keyFile)
 	signer, keyErr := ssh.ParsePrivateKey(private)
 	overlay := exec.CommandContext(ctx, "qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", "base.qcow2", "disk.qcow2", "20000M")
-	qemu := exec.CommandContext(ctx, args[0], args[1:]...)
+	qemu := exec.CommandContext(ctx, args[0], append(args[1:], "-daemonize")...)
 	overlay.Dir, qemu.Dir = dir, dir
 	if _, err := output(overlay); errors.Join(readErr, keyErr, err) != nil {
 		return 0, errors.Join(readErr, keyErr, err)

@@ -48,7 +48,7 @@ func RemoveDir(machine driver.Machine) error {
 	dir, doomed := Dir(machine), Dir(machine)+"_removed"
 	err := errors.Join(files.CheckNoMounts(dir), files.RemoveTree(doomed))
 	if err == nil {
-		err = os.Rename(dir, doomed)
+		err = files.Rename(dir, doomed)
 	}
 	if err == nil {
 		err = files.RemoveTree(doomed)

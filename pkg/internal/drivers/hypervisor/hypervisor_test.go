@@ -7,7 +7,9 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -142,5 +144,23 @@ func TestHostChecks(t *testing.T) {
 	}
 	if err := checkFree(t.Context(), filepath.Join(t.TempDir(), "not", "yet"), 1<<30); !reason.DiskFull.Is(err) {
 		t.Errorf("asking for a PiB: %v", err)
+	}
+}
+
+func TestALowPortNeedsPrivilege(t *testing.T) {
+	err := unpublished(driver.Port{HostPort: 80, NodePort: 30080}, os.ErrPermission)
+	if fix := reason.Of(err).Fix().String(); !strings.Contains(fix, "--ports=8080:30080") {
+		t.Errorf("got %v: %s", err, fix)
+	}
+}
+
+func TestAdviceFollowsThePackageManager(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("PATH", dir)
+	if err := os.WriteFile(filepath.Join(dir, "dnf"), nil, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if got := InstallCommand(true); runtime.GOOS == "linux" && got != "sudo dnf install qemu-kvm qemu-img libvirt" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -3,8 +3,10 @@ package hypervisor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/netip"
 	"strconv"
@@ -46,12 +48,21 @@ func AssignPorts(ctx context.Context, ports, before []driver.Port) ([]driver.Por
 		}
 		socket, number, err := bindFirst(ctx, port, choices)
 		if err != nil {
-			return nil, reason.PortTaken.New("Port {port} on {address} is not free", "port", strconv.Itoa(int(port.HostPort)), "address", port.HostIP.String()).Because(err)
+			return nil, unpublished(port, err)
 		}
 		held, port.HostPort = append(held, socket), number
 		assigned[i] = port
 	}
 	return assigned, nil
+}
+
+func unpublished(port driver.Port, cause error) error {
+	pairs := []string{"port", strconv.Itoa(int(port.HostPort)), "address", port.HostIP.String()}
+	if errors.Is(cause, fs.ErrPermission) && port.HostPort < 1024 {
+		return reason.PortTaken.New("This user may not open port {port} on {address}", pairs...).Because(cause).
+			WithFix("Ports under 1024 need privilege. Publish a higher one, such as {example}.", "example", fmt.Sprintf("--ports=%d:%d", 8000+port.HostPort, port.NodePort))
+	}
+	return reason.PortTaken.New("Port {port} on {address} is not free", pairs...).Because(cause)
 }
 
 func bindFirst(ctx context.Context, port driver.Port, choices []uint16) (_ io.Closer, _ uint16, err error) {

@@ -31,7 +31,7 @@ func (s Shelf) Put(id string, paths ...string) error {
 	dir := s.Path(id)
 	err := errors.Join(files.RemoveTree(dir), os.MkdirAll(dir, 0o755))
 	for _, path := range paths {
-		err = errors.Join(err, os.Rename(path, filepath.Join(dir, filepath.Base(path))))
+		err = errors.Join(err, files.Rename(path, filepath.Join(dir, filepath.Base(path))))
 	}
 	if err == nil {
 		err = os.Mkdir(filepath.Join(dir, "users"), 0o755)

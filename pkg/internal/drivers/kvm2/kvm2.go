@@ -54,7 +54,7 @@ func (d Driver) checkHypervisor(s session) error {
 		return err
 	}
 	if err := offers(emulatedDomain); err != nil {
-		return reason.ProviderMissing.New("libvirt finds no QEMU").Because(err).WithFix("Install it: sudo apt install qemu-system qemu-utils")
+		return reason.ProviderMissing.New("libvirt finds no QEMU").Because(err).WithFix("Run: {command}", "command", hypervisor.InstallCommand(false))
 	}
 	if d.Emulate {
 		return nil

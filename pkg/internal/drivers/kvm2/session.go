@@ -15,14 +15,19 @@ import (
 	"github.com/digitalocean/go-libvirt/socket/dialers"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/drivers/hypervisor"
 	"devk/pkg/internal/reason"
 )
 
 // DefaultURI is the system's daemon at its usual socket.
 const DefaultURI = string(libvirt.QEMUSystem)
 
-// A daemon that systemd starts on demand needs a moment.
-const greetingTimeout = 15 * time.Second
+const (
+	// A daemon that systemd starts on demand needs a moment.
+	greetingTimeout = 15 * time.Second
+	// polkit holds the greeting back while it asks the user for a password.
+	passwordTimeout = 2 * time.Minute
+)
 
 // ParseURI accepts only the system daemon of this computer: that of a session
 // cannot make networks, and machines on a remote one could not be reached.
@@ -58,15 +63,22 @@ func (d Driver) with(ctx context.Context, work func(session) error) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 	s := session{libvirt.NewWithDialer(dialers.NewAlreadyConnected(conn))}
-	silence := time.AfterFunc(greetingTimeout, func() { _ = conn.Close() })
+	patience := greetingTimeout
+	if os.Geteuid() != 0 {
+		patience = passwordTimeout
+	}
+	silence := time.AfterFunc(patience, func() { _ = conn.Close() })
 	err = s.ConnectToURI(libvirt.QEMUSystem)
-	silence.Stop()
+	timedOut := !silence.Stop()
 	switch {
 	case err == nil:
 		err = reason.DriverFailed.Wrap(work(s), "libvirt refused a request")
 		_ = s.ConnectClose()
 	case is(err, libvirt.ErrAuthFailed, libvirt.ErrAuthCancelled, libvirt.ErrAuthUnavailable, libvirt.ErrAccessDenied):
 		err = denied(conn.RemoteAddr().String(), err)
+	case timedOut && patience == passwordTimeout:
+		err = silent(conn.RemoteAddr().String(), err).
+			WithFix("If your desktop asks for a password, give it. To be asked no more, run `sudo usermod -aG libvirt $USER`, then log in again.")
 	default:
 		err = silent(conn.RemoteAddr().String(), err)
 	}
@@ -103,7 +115,7 @@ func dial(ctx context.Context, paths []string) (net.Conn, error) {
 	}
 	if errors.Is(failure, fs.ErrNotExist) && !slices.ContainsFunc([]string{"/usr/sbin/libvirtd", "/usr/sbin/virtqemud", "/usr/bin/libvirtd"}, exists) {
 		return nil, reason.ProviderMissing.New("libvirt is not installed").
-			WithFix("Install it: sudo apt install libvirt-daemon-system dnsmasq-base qemu-system qemu-utils")
+			WithFix("Run: {command}", "command", hypervisor.InstallCommand(true))
 	}
 	return nil, silent(paths[0], failure)
 }
@@ -118,9 +130,14 @@ func denied(socket string, cause error) error {
 		Because(cause).WithFix("Run `sudo usermod -aG libvirt $USER`, then log in again.")
 }
 
-func silent(socket string, cause error) error {
+func silent(socket string, cause error) *reason.Error {
+	units := "libvirtd"
+	// Where the modular daemons are installed, libvirtd is not meant to run.
+	if exists("/usr/sbin/virtqemud") {
+		units = "virtqemud.socket virtnetworkd.socket virtstoraged.socket"
+	}
 	return reason.ProviderStopped.New("libvirt does not answer at {socket}", "socket", socket).
-		Because(cause).WithFix("Start it: sudo systemctl start libvirtd")
+		Because(cause).WithFix("Run: {command}", "command", "sudo systemctl start "+units)
 }
 
 // is reports whether the daemon answered with one of the codes.

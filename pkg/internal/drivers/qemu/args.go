@@ -18,6 +18,7 @@ const (
 	baseFile      = "base.qcow2"
 	diskFile      = "disk.qcow2"
 	socketFile    = "qmp.sock"
+	logFile       = "qemu.log"
 )
 
 func extraDiskFile(index int) string { return fmt.Sprintf("extra%d.qcow2", index+1) }
@@ -37,6 +38,10 @@ func (d Driver) accelerator() string {
 // bootArgs are those that machines and the builder share.
 func (d Driver) bootArgs(arch string, cpus, memoryMiB int) []string {
 	board, cpu, accelerator := hypervisor.BoardOf(arch), "host", d.accelerator()
+	if accelerator == "hvf" && arch == "amd64" {
+		// Under HVF, guests that use these crash.
+		cpu += ",-pdpe1gb,-avx512vl"
+	}
 	if d.Emulate {
 		cpu = board.EmulatedCPU
 		accelerator += ",tb-size=" + strconv.Itoa(hypervisor.TranslationCacheMiB)
@@ -58,7 +63,7 @@ func (d Driver) machineArgs(machine driver.Machine, saved record) []string {
 	args := append(d.bootArgs(saved.Arch, machine.CPUs, machine.MemoryMiB),
 		"-name", processName(machine.Cluster, machine.Name),
 		"-uuid", hypervisor.MachineUUID(machine.Cluster, machine.Name).String(),
-		"-qmp", "unix:"+socketFile+",server=on,wait=off", "-daemonize",
+		"-qmp", "unix:"+socketFile+",server=on,wait=off",
 		"-netdev", hypervisor.UserNetwork("nat", machine.Subnet, machine.IP, machine.IP, saved.Ports),
 		"-device", "virtio-net-pci,netdev=nat,romfile=,mac="+hypervisor.MAC(machine, 0).String(),
 		"-device", "virtio-rng-pci")

@@ -13,7 +13,6 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers/hypervisor"
 	"devk/pkg/internal/files"
-	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/reason"
 	"devk/pkg/internal/vmimage"
 )
@@ -138,8 +137,7 @@ func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 		return err
 	}
 	d.AnnouncePorts(machine.Ports, saved.Ports[ownPorts:])
-	_, err = hostcmd.Command{Args: d.machineArgs(machine, saved), Dir: dir}.Output(ctx, d.Store.Log)
-	return reason.DriverFailed.Wrap(err, "Could not start the machine {name}", "name", machine.Name)
+	return reason.DriverFailed.Wrap(d.launch(ctx, machine, d.machineArgs(machine, saved)), "Could not start the machine {name}", "name", machine.Name)
 }
 
 // Inspect implements driver.Driver.

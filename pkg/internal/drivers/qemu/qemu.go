@@ -40,7 +40,7 @@ func (d Driver) Probe(ctx context.Context) (driver.Host, error) {
 	for _, needed := range []string{program(runtime.GOARCH), "qemu-img"} {
 		if _, err := exec.LookPath(needed); err != nil {
 			return driver.Host{}, reason.ProviderMissing.New("{program} is not installed", "program", needed).
-				WithFix("Install QEMU: `sudo apt install qemu-system qemu-utils`, or `brew install qemu`.")
+				WithFix("Run: {command}", "command", hypervisor.InstallCommand(false))
 		}
 	}
 	if err := d.checkAccelerator(ctx); err != nil {

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"testing"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/cache"
 	"devk/pkg/internal/drivers/hypervisor"
 	"devk/pkg/internal/files"
 )
@@ -134,5 +136,13 @@ func TestAnOlderMachineLeavesTheCache(t *testing.T) {
 		if content, err := os.ReadFile(filepath.Join(hypervisor.Dir(machine), name)); string(content) != name {
 			t.Errorf("%s went with the cache: %v", name, err)
 		}
+	}
+}
+
+func TestLaunchReportsWhyQEMUExited(t *testing.T) {
+	machine, d := newMachine(t), Driver{hypervisor.Settings{Store: &cache.Cache{Log: slog.New(slog.DiscardHandler)}}}
+	err := errors.Join(os.MkdirAll(hypervisor.Dir(machine), 0o700), d.launch(t.Context(), machine, []string{"sh", "-c", "echo no such accelerator >&2; exit 1"}))
+	if err == nil || !strings.Contains(err.Error(), "no such accelerator") {
+		t.Errorf("got %v", err)
 	}
 }
