@@ -40,6 +40,15 @@ func SourceFor(other netip.Addr) (netip.Addr, bool) {
 	return local.Addr(), err == nil
 }
 
+// Attached reports whether this computer has an address in the subnet.
+func Attached(subnet netip.Prefix) bool {
+	addresses, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(addresses, func(address net.Addr) bool {
+		own, err := netip.ParsePrefix(address.String())
+		return err == nil && subnet.Contains(own.Addr())
+	})
+}
+
 // Route is a range of IPv4 addresses that the host sends to an interface.
 type Route struct {
 	Prefix    netip.Prefix

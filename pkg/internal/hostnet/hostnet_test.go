@@ -31,3 +31,9 @@ func TestServiceAddressesAreAtTheTopOfTheSubnet(t *testing.T) {
 		}
 	}
 }
+
+func TestAttached(t *testing.T) {
+	if !Attached(netip.MustParsePrefix("127.0.0.0/24")) || Attached(netip.MustParsePrefix("255.255.255.0/24")) {
+		t.Error("only the loopback's subnet is this computer's")
+	}
+}

@@ -56,6 +56,9 @@ func (n Nodes) BuildOnHost(ctx context.Context, engine Engine, build Build) (Loa
 		args = append(args, "--"+option)
 	}
 	command := exec.CommandContext(ctx, string(engine), append(args, "--", build.Context)...)
+	if os.Getenv("DOCKER_DEFAULT_PLATFORM") != "" {
+		build.Env = append([]string{"DOCKER_DEFAULT_PLATFORM=linux/" + n.Arch}, build.Env...)
+	}
 	command.Env, command.Stdout, command.Stderr, command.WaitDelay = append(os.Environ(), build.Env...), build.Log, build.Log, time.Second
 	if err := command.Run(); err != nil {
 		return Loaded{}, reason.ImageBuild.Wrap(err, "Could not build {image}", "image", build.Tag)

@@ -145,7 +145,7 @@ func (c *Cluster) examine(ctx context.Context, x *examination) {
 			}
 		})
 		x.note("no-proxy", msg.New("Requests for the node bypass the proxy"), asError(captured))
-		(*x)[len(*x)-1].Optional = !host.Routable
+		(*x)[len(*x)-1].Optional = !c.reachesNodes(host)
 	}
 	if err := c.connected(ctx, machine, func(runner driver.Runner) error { return c.examineInside(ctx, runner, host, x) }); err != nil {
 		x.note("host-to-node", msg.New("devk can run commands on the node"), err)

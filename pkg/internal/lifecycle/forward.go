@@ -15,10 +15,15 @@ import (
 	"devk/pkg/internal/services"
 )
 
+// reachesNodes is for a cluster that is running. An engine may look local and be in a VM, as Colima's is.
+func (c *Cluster) reachesNodes(host driver.Host) bool {
+	return host.Routable && (c.adopts() || !c.Driver.Traits().SharesKernel || hostnet.Attached(c.Profile.Network))
+}
+
 // Reach says how this computer gets to the first node's ports.
 func (c *Cluster) Reach(ctx context.Context) (services.Reach, error) {
 	host, err := c.Driver.Probe(ctx)
-	return services.Reach{NodeIP: c.Profile.Nodes[0].IP, Routable: host.Routable, Published: c.Profile.PublishedPorts()}, err
+	return services.Reach{NodeIP: c.Profile.Nodes[0].IP, Routable: c.reachesNodes(host), Published: c.Profile.PublishedPorts()}, err
 }
 
 // WithForwarder runs work with a way into the cluster's network.

@@ -158,6 +158,7 @@ func (s *start) converge(ctx context.Context) (err error) {
 	if err := s.bringUp(ctx); err != nil {
 		return err
 	}
+	s.host.Routable = s.reachesNodes(s.host)
 	s.Profile.Routable = s.routable(s.lead())
 	if err := s.preparePulling(ctx); err != nil {
 		return err

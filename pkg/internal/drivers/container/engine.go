@@ -43,7 +43,9 @@ type Engine struct {
 // Docker describes the Docker engine.
 func Docker() Engine {
 	return Engine{
-		Program:          "docker",
+		Program: "docker",
+		// The daemon's settings could put an init before systemd, or remap users, which bars --privileged.
+		runFlags:         append([]string{"--init=false", "--userns=host"}, withoutProxies()...),
 		mtuOption:        "com.docker.network.driver.mtu",
 		hasContexts:      true,
 		isolatesNetworks: true,
@@ -54,12 +56,20 @@ func Docker() Engine {
 	}
 }
 
+// withoutProxies keeps the proxies of Docker's config.json, and their passwords, out of nodes and their image.
+func withoutProxies() (flags []string) {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY"} {
+		flags = append(flags, "--env="+name+"=", "--env="+strings.ToLower(name)+"=")
+	}
+	return flags
+}
+
 // Podman describes the Podman engine.
 func Podman() Engine {
 	return Engine{
 		Program: "podman",
 		// Podman would pass on proxy variables, cap processes, and ask for limits that it may not be allowed.
-		runFlags:      []string{"--http-proxy=false", "--pids-limit=-1", "--ulimit=host"},
+		runFlags:      []string{"--init=false", "--http-proxy=false", "--pids-limit=-1", "--ulimit=host"},
 		removeFlags:   []string{"--time=0"},
 		volumeOptions: ":suid,exec,dev",
 		mtuOption:     "mtu",
@@ -95,9 +105,10 @@ func (d *Driver) Traits() driver.Traits {
 }
 
 func (d *Driver) command(args ...string) hostcmd.Command {
-	command := hostcmd.Command{Args: slices.Concat([]string{d.engine.Program}, args)}
+	// Nodes have the engine's own architecture.
+	command := hostcmd.Command{Args: slices.Concat([]string{d.engine.Program}, args), Unset: []string{"DOCKER_DEFAULT_PLATFORM"}}
 	if d.location != nil {
-		command.Unset = d.engine.selectors
+		command.Unset = append(command.Unset, d.engine.selectors...)
 		for name, value := range d.location.Variables {
 			command.Env = append(command.Env, name+"="+value)
 		}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -79,6 +81,10 @@ func limitFlags(cpus, memoryMiB int) []string {
 
 func mountFlags(machine driver.Machine) []string {
 	var flags []string
+	// IPVS and some pod networks look there. Off Linux the engine is in a VM, which has the folder.
+	if _, err := os.Stat("/lib/modules"); err == nil || runtime.GOOS != "linux" {
+		flags = append(flags, "--volume=/lib/modules:/lib/modules:ro")
+	}
 	for _, mount := range machine.Mounts {
 		flags = append(flags, hostcmd.BindFlag(mount.Host, mount.Node, mount.ReadOnly))
 	}

@@ -34,12 +34,18 @@ type info struct {
 	MemTotal          int64
 	SecurityOptions   []string
 
+	CgroupDriver, CgroupVersion       string
+	CPUShares, MemoryLimit, PidsLimit bool
+
 	Host *struct {
 		Arch            string
 		CPUs            int
 		MemTotal        int64
 		ServiceIsRemote bool
 		Security        struct{ Rootless bool }
+
+		CgroupVersion     string
+		CgroupControllers []string
 	}
 }
 
@@ -98,7 +104,29 @@ func (d *Driver) describeHost(output, endpoint string) (driver.Host, error) {
 		return driver.Host{}, reason.DriverUnknown.New("{engine} runs on {arch}", "engine", d.engine.Program, "arch", host.Arch).
 			WithFix("Use a computer with an amd64 or arm64 processor.")
 	}
+	if host.UserNamespace {
+		return host, d.checkRootless(facts)
+	}
 	return host, nil
+}
+
+// checkRootless refuses an engine whose user may not control what the kubelet has to.
+func (d *Driver) checkRootless(facts info) error {
+	// With no driver, Docker reports limits that it cannot set.
+	version, delegated := facts.CgroupVersion, facts.CgroupDriver != "none" && facts.CPUShares && facts.MemoryLimit && facts.PidsLimit
+	if podman := facts.Host; podman != nil {
+		version = strings.TrimPrefix(podman.CgroupVersion, "v")
+		delegated = !slices.ContainsFunc([]string{"cpu", "memory", "pids"}, func(name string) bool { return !slices.Contains(podman.CgroupControllers, name) })
+	}
+	switch {
+	case version != "2":
+		return reason.ProviderPermission.New("Rootless {engine} needs cgroup v2 to run a node", "engine", d.engine.Program).
+			WithFix("Boot with systemd.unified_cgroup_hierarchy=1, or use a rootful engine.")
+	case !delegated:
+		return reason.ProviderPermission.New("Rootless {engine} may not control cpu, memory and pids", "engine", d.engine.Program).
+			WithFix("Run `sudo systemctl edit user@.service`, put Delegate=yes under [Service], and reboot.")
+	}
+	return nil
 }
 
 func remoteHost(endpoint string) string {

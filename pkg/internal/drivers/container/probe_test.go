@@ -14,7 +14,10 @@ func TestDescribeHost(t *testing.T) {
 	for _, c := range []struct{ info, endpoint, want string }{
 		{`{"Architecture":"x86_64","NCPU":4,"MemTotal":2147483648}`, local, fmt.Sprint(driver.Host{Arch: "amd64", CPUs: 4, MemoryMiB: 2048, Routable: runtime.GOOS == "linux"})},
 		{`{"Architecture":"aarch64","OperatingSystem":"Docker Desktop"}`, "tcp://localhost:2375", fmt.Sprint(driver.Host{Arch: "arm64"})},
-		{`{"Architecture":"x86_64","SecurityOptions":["name=rootless"]}`, local, fmt.Sprint(driver.Host{Arch: "amd64", UserNamespace: true})},
+		{`{"Architecture":"x86_64","SecurityOptions":["name=rootless"],"CgroupVersion":"2","CPUShares":true,"MemoryLimit":true,"PidsLimit":true}`, local, fmt.Sprint(driver.Host{Arch: "amd64", UserNamespace: true})},
+		{`{"Architecture":"x86_64","SecurityOptions":["name=rootless"],"CgroupVersion":"1"}`, local, string(reason.ProviderPermission)},
+		{`{"host":{"arch":"amd64","security":{"rootless":true},"cgroupVersion":"v2","cgroupControllers":["memory","pids"]}}`, "", string(reason.ProviderPermission)},
+		{`{"host":{"arch":"amd64","security":{"rootless":true},"cgroupVersion":"v2","cgroupControllers":["cpu","memory","pids"]}}`, "", fmt.Sprint(driver.Host{Arch: "amd64", UserNamespace: true})},
 		{`{"Architecture":"x86_64"}`, "ssh://me@build.example:22", fmt.Sprint(driver.Host{Arch: "amd64", Remote: "build.example"})},
 		{`{"host":{"arch":"arm64","cpus":2,"serviceIsRemote":true}}`, "", fmt.Sprint(driver.Host{Arch: "arm64", CPUs: 2})},
 		{`{"Architecture":"s390x"}`, local, string(reason.DriverUnknown)},
