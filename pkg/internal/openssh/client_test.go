@@ -183,7 +183,7 @@ func TestAHostThatHangsUpIsUnreachable(t *testing.T) {
 func TestCertificatesAreOfferedWithTheirKeys(t *testing.T) {
 	private, key := newKey()
 	_, authority := newKey()
-	certificate := &ssh.Certificate{Key: key.PublicKey(), CertType: ssh.UserCert, ValidBefore: ssh.CertTimeInfinity}
+	certificate := &ssh.Certificate{Key: key.PublicKey(), CertType: ssh.UserCert, ValidPrincipals: []string{"ops"}, ValidBefore: ssh.CertTimeInfinity}
 	must(0, certificate.SignCert(rand.Reader, authority))
 	keyData := pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))
 	beside := save(t, keyData)
