@@ -12,7 +12,9 @@ import (
 func TestDefaultsProtect(t *testing.T) {
 	u := newUser(t).withLoopbackProxy()
 	shared := filepath.Dir(writeFile(t, filepath.Join(t.TempDir(), "note"), "shared"))
-	u.devk("start", "--driver=docker", "--addons=registry", "--ports=18080:30080", "--mount-string="+shared+":/data/my files")
+	config := filepath.Dir(writeFile(t, filepath.Join(t.TempDir(), "config.json"), `{"proxies": {"default": {"httpsProxy": "http://me:sesame@proxy.test"}}}`))
+	u.with("DOCKER_CONFIG="+config, "DOCKER_DEFAULT_PLATFORM=linux/s390x").devk("start", "--driver=docker", "--addons=registry", "--ports=18080:30080", "--mount-string="+shared+":/data/my files")
+	wantNotIn(t, u.run("sh", "-c", "docker container inspect devk && docker image inspect $(docker images --quiet localhost/devk/node)"), "sesame", "s390x")
 	u.loadToolbox()
 	u.deployWeb()
 
