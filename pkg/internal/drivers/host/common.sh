@@ -29,6 +29,7 @@ halt_node() {
 	rm -f $at_boot
 	# Until the units are devk's, those of these names are the host's.
 	[ -e $state/taken ] || return 0
+	: >$state/halted
 	stop_units devk.target kubelet
 	namespaces=$(cat /dev/null "${tasks[@]/%//config.json}" 2>/dev/null | grep -o '/run/netns/cni-[0-9a-f-]*' | sort -u) || true
 	# What is frozen cannot end.
@@ -44,7 +45,6 @@ halt_node() {
 	if systemctl --quiet is-active containerd; then
 		crictl pods --quiet | timeout 60 xargs -r -n 1 -P 8 crictl stopp >/dev/null 2>&1 || true
 	fi
-	: >$state/halted
 	stop_units containerd
 	systemctl kill --signal=KILL kubepods.slice 2>/dev/null || true
 	systemctl stop kubepods.slice 2>/dev/null || true
