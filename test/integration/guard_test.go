@@ -22,6 +22,7 @@ func TestDefaultsProtect(t *testing.T) {
 	t.Run("oversize archives", func(t *testing.T) { testOversizeArchives(u.in(t)) })
 	t.Run("policies", func(t *testing.T) {
 		u.in(t).wantPoliciesEnforced()
+		testPolicyOfBothDirections(u.in(t))
 		testPoliciesWithoutTheEnforcer(u.in(t))
 	})
 

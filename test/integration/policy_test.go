@@ -59,3 +59,14 @@ func testPoliciesWithoutTheEnforcer(u user) {
 	wantEqual(t, "to a new pod, with the enforcer back", u.run(fetchFrom("stranger", newcomer)...), blocked)
 	u.kubectl("delete", "pod/newcomer")
 }
+
+// testPolicyOfBothDirections follows wantPoliciesEnforced. Its policy lets everything in to the web app and the stranger, and nothing out.
+func testPolicyOfBothDirections(u user) {
+	u.typing(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: both}, spec: {policyTypes: [Ingress, Egress],
+  podSelector: {matchExpressions: [{key: run, operator: NotIn, values: [friend]}]}, ingress: [{from: [{podSelector: {}}]}]}}`).kubectl("apply", "--filename=-")
+	defer u.kubectl("delete", "networkpolicy/both")
+	u.eventually("default/both policy", "devk", "ssh", "--", "nft list table ip kube-router-filter-ipv4")
+	web := "http://" + u.kubectl("get", "pods", "--selector=app=web", "--output=jsonpath={.items[0].status.podIP}") + ":8080"
+	wantIn(u.t, u.run(fetchFrom("friend", web)...), webPage)
+	wantEqual(u.t, "from a pod that may send nothing", u.run(fetchFrom("stranger", web)...), blocked)
+}
