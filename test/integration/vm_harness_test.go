@@ -35,12 +35,12 @@ func (u user) ownNetwork() string {
 	return strings.Fields(u.virsh("domiflist", "devk"))[2]
 }
 
-func (u user) wantHost(state string) {
+func (u user) wantHostStopped() {
 	u.t.Helper()
 	var status struct{ Host string }
 	got := u.try("devk", "status", "--output=json")
-	if err := json.Unmarshal([]byte(got.stdout), &status); err != nil || status.Host != state {
-		u.t.Errorf("want the host %s, got:\n%s%s", state, got.stdout, got.stderr)
+	if err := json.Unmarshal([]byte(got.stdout), &status); err != nil || status.Host != "Stopped" {
+		u.t.Errorf("want the host stopped, got:\n%s%s", got.stdout, got.stderr)
 	}
 }
 

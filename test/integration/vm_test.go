@@ -33,10 +33,10 @@ func TestKVM2Cluster(t *testing.T) {
 	u.run("test", "-e", "/var/lib/libvirt/images/"+pool+"/devk_disk.qcow2")
 	u.devk("ssh", "--", "echo kept >/var/lib/kept; sync")
 	u.virsh("destroy", "devk")
-	u.wantHost("Stopped")
+	u.wantHostStopped()
 	wantIn(t, u.devk("logs"), "devk: the network is up")
 	u.virsh("undefine", "devk")
-	u.wantHost("Stopped")
+	u.wantHostStopped()
 	// The disk is what counts here, so the test does not wait for Kubernetes.
 	starting := u.background("devk", "start")
 	u.eventually("kept", "devk", "ssh", "--", "cat /var/lib/kept")

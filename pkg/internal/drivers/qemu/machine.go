@@ -111,12 +111,12 @@ func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 	if err := leaveCache(machine); err != nil {
 		return reason.VMImage.Wrap(err, "Could not copy the base disk of {name} out of the cache", "name", machine.Name)
 	}
-	switch {
-	case status.State == driver.Running:
+	switch status.State {
+	case driver.Running:
 		return nil
-	case status.State == driver.Missing:
+	case driver.Missing:
 		return hypervisor.NotRunning(machine, status.State)
-	case status.State == driver.Paused:
+	case driver.Paused:
 		_, err := execute(ctx, machine, "cont")
 		return reason.DriverFailed.Wrap(err, "Could not start the machine {name}", "name", machine.Name)
 	}
