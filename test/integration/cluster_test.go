@@ -169,7 +169,7 @@ func TestSettingsReachKubernetes(t *testing.T) {
 	u.refused([]string{"start", "--driver=podman"}, 81, "GUEST_DRIVER_MISMATCH")
 	u.refused([]string{"start", "--dns-domain=other.test"}, 81, "--dns-domain cannot change")
 
-	t.Run("a component's own error is shown, and the next start mends it", func(t *testing.T) {
+	t.Run("a component's own error is shown", func(t *testing.T) {
 		u := u.in(t)
 		u.refused([]string{"start", "--extra-config=apiserver.no-such-flag=1"}, 100, "K8S_COMPONENT_CRASHED", "kube-apiserver", "unknown flag: --no-such-flag")
 		u.refused([]string{"start", "--extra-config=kubelet.no-such-flag=1"}, 100, "K8S_COMPONENT_CRASHED", "kubelet", "unknown flag: --no-such-flag")

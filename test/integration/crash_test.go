@@ -118,12 +118,13 @@ func TestInterruptedAndWaitingCommands(t *testing.T) {
 	u.devk("status")
 }
 
-// killAfter kills devk and all that it runs as soon as its log has the phrase.
-func (u user) killAfter(phrase string, args ...string) {
+// killAfter kills devk and all that it runs as soon as its log has the phrase, and returns that log.
+func (u user) killAfter(phrase string, args ...string) string {
 	u.t.Helper()
 	command := u.command(u.t.Context(), append([]string{"devk", "--verbose"}, args...)...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lines := bufio.NewScanner(must(command.StderrPipe())(u.t))
+	var log strings.Builder
+	lines := bufio.NewScanner(io.TeeReader(must(command.StderrPipe())(u.t), &log))
 	must(0, command.Start())(u.t)
 	for lines.Scan() {
 		if strings.Contains(lines.Text(), phrase) {
@@ -133,4 +134,5 @@ func (u user) killAfter(phrase string, args ...string) {
 	if command.Wait() == nil {
 		u.t.Fatalf("devk %q ended before it could be killed", args)
 	}
+	return log.String()
 }

@@ -6,6 +6,7 @@ package integration
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type user struct {
 	kubeconfig string
 	env        []string
 	stdin      string
+	// program is run in place of the lab's devk, if it is set.
+	program string
 }
 
 // newUser's clusters are deleted when the test ends.
@@ -77,7 +80,11 @@ type result struct {
 }
 
 func (u user) command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	program := args[0]
+	if program == "devk" {
+		program = cmp.Or(u.program, program)
+	}
+	command := exec.CommandContext(ctx, program, args[1:]...)
 	command.Env, command.Stdin, command.WaitDelay = append(os.Environ(), u.env...), strings.NewReader(u.stdin), time.Second
 	return command
 }

@@ -84,15 +84,16 @@ func TestUpgrade(t *testing.T) {
 	}
 
 	u.refused([]string{"upgrade", "--node=m02"}, 106, "newer than the control plane")
-	steps := u.succeed("devk", "start", "--kubernetes-version=1.34").stderr
-	_, afterBackup, _ := strings.Cut(steps, "Saving etcd")
-	_, afterFirst, _ := strings.Cut(afterBackup, "Upgrading the node devk to")
-	wantIn(t, afterFirst, "Upgrading the node devk-m02 to")
+	backupPath := filepath.Join(u.home, "profiles", "devk", "etcd-before-upgrade-from-v1.33.4.db")
+	steps := u.killAfter("Upgrading the node devk to", "start", "--kubernetes-version=1.34")
+	wantIn(t, steps, "Saving etcd")
+	backup := readFile(t, backupPath)
+	wantIn(t, u.succeed("devk", "start", "--kubernetes-version=1.34").stderr, "Upgrading the node devk-m02 to")
+	wantEqual(t, "the backup is the one from before the upgrade", readFile(t, backupPath) == backup, true)
 	wantEqual(t, "kubelets", versions(), "v1.34.3 v1.34.3")
 	wantIn(t, u.kubectl("get", "--raw=/version"), "v1.34.3")
 	wantIn(t, u.kubectl("get", "daemonset/kube-proxy", "-n=kube-system", "-o=wide"), "v1.34.3")
 	// etcdutl restores only a file that ends with the SHA-256 of all before it.
-	backup := readFile(t, filepath.Join(u.home, "profiles", "devk", "etcd-before-upgrade-from-v1.33.4.db"))
 	database, sum := backup[:len(backup)-sha256.Size], backup[len(backup)-sha256.Size:]
 	wantEqual(t, "the backup's checksum", [sha256.Size]byte([]byte(sum)), sha256.Sum256([]byte(database)))
 	wantEqual(t, "the backup has the pod", strings.Contains(database, "/registry/pods/default/keeper"), true)

@@ -1,0 +1,72 @@
+//go:build integration
+
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// startOtherEngine returns the address of a second Docker. It has a network of its own, so that it leaves the first one's firewall alone.
+func (u user) startOtherEngine() string {
+	dir := must(os.MkdirTemp(os.Getenv("LAB"), "other"))(u.t)
+	host := "unix://" + dir + "/sock"
+	u.background("unshare", "--net", "dockerd", "--config-file", filepath.Join(os.Getenv("LAB"), "daemon.json"), "--host", host,
+		"--data-root", dir+"/data", "--exec-root", dir+"/exec", "--pidfile", dir+"/pid",
+		"--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", filepath.Base(os.Getenv("LAB")))
+	u.eventually("", "docker", "--host", host, "version")
+	return host
+}
+
+func TestProfileKnowsItsEngine(t *testing.T) {
+	u := newUser(t)
+	otherHost := u.startOtherEngine()
+	u.devk("start", "--driver=docker")
+	ip := u.devk("ip")
+	u.kubectl("create", "configmap", "kept")
+
+	t.Run("a stop that failed is over", func(t *testing.T) {
+		u := u.in(t)
+		socket := strings.TrimPrefix(os.Getenv("DOCKER_HOST"), "unix://")
+		must(0, os.Rename(socket, socket+".away"))(t)
+		stop := u.try("devk", "stop")
+		must(0, os.Rename(socket+".away", socket))(t)
+		wantIn(t, stop.stderr, "PROVIDER_NOT_RUNNING")
+		booted := func() string {
+			return u.run("docker", "inspect", "--format={{.State.StartedAt}} {{.State.Status}}", "--type=container", "devk")
+		}
+		before := booted()
+		u.devk("snapshot", "save", "s")
+		wantEqual(t, "the node's boot", booted(), before)
+	})
+
+	t.Run("start with DOCKER_HOST elsewhere", func(t *testing.T) {
+		u := u.in(t)
+		elsewhere := u.with("DOCKER_HOST=" + otherHost)
+		u.devk("stop")
+		elsewhere.devk("start", "--wait-timeout=1m")
+		wantEqual(t, "made on the other engine", elsewhere.leftovers("docker"), "")
+		wantEqual(t, "IP", elsewhere.devk("ip"), ip)
+		elsewhere.kubectl("get", "configmap", "kept")
+		wantEqual(t, "ssh", elsewhere.devk("ssh", "hostname"), "devk")
+	})
+
+	t.Run("another engine at the same address", func(t *testing.T) {
+		u := u.in(t)
+		socket := strings.TrimPrefix(os.Getenv("DOCKER_HOST"), "unix://")
+		must(0, os.Rename(socket, socket+".away"))(t)
+		defer func() { must(0, os.Rename(socket+".away", socket))(t) }()
+		must(0, os.Symlink(strings.TrimPrefix(otherHost, "unix://"), socket))(t)
+		u.refused([]string{"delete"}, 61, "PROVIDER_MISMATCH")
+		u.refused([]string{"start"}, 61, "PROVIDER_MISMATCH")
+		wantEqual(t, "made on the other engine", u.leftovers("docker"), "")
+	})
+
+	t.Run("delete with DOCKER_HOST elsewhere", func(t *testing.T) {
+		u := u.in(t)
+		u.with("DOCKER_HOST=" + otherHost).devk("delete")
+		wantEqual(t, "left in the engine", u.leftovers("docker"), "")
+	})
+}
