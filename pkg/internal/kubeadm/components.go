@@ -59,8 +59,7 @@ func (c Cluster) kubeletFlags() []argument {
 func (c Cluster) emulated() bool { return c.Slowdown > 1 }
 
 func (c Cluster) apiServerFlags() []argument {
-	// Queues for many tenants, and gauges that poll etcd for every kind of object.
-	flags := []argument{{"enable-priority-and-fairness", "false"}, {"etcd-count-metric-poll-period", "0"}, {"etcd-db-metric-poll-interval", "0"}}
+	var flags []argument
 	if !c.Node.Etcd {
 		var servers []string
 		for _, member := range c.Members {
