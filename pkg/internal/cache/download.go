@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -21,7 +20,6 @@ import (
 )
 
 const (
-	downloadRetries = 4
 	// A transfer that brings nothing for this long is dropped and resumed.
 	stallTimeout = 30 * time.Second
 	maxDocument  = 4 << 20
@@ -61,9 +59,18 @@ func (c *Cache) Download(ctx context.Context, request Request) (Blob, error) {
 	if err := os.MkdirAll(filepath.Dir(partial), 0o755); err != nil {
 		return Blob{}, fmt.Errorf("downloading %s: %w", request.Name, err)
 	}
-	policy := backoff.NewExponentialBackOff(backoff.WithInitialInterval(200 * time.Millisecond))
-	blob, err := backoff.RetryWithData(func() (Blob, error) { return c.attempt(ctx, request, partial) },
-		backoff.WithContext(backoff.WithMaxRetries(policy, downloadRetries), ctx))
+	var blob Blob
+	var furthest int64
+	pace := newPacing()
+	err = pace.retry(ctx, func() (err error) {
+		blob, err = c.attempt(ctx, request, partial)
+		// A transfer that gets further each time may be cut any number of times.
+		if info, missing := os.Stat(partial); missing == nil && info.Size() > furthest {
+			furthest = info.Size()
+			pace.Reset()
+		}
+		return err
+	})
 	if err != nil {
 		return Blob{}, reason.Download.Wrap(err, "Could not download {url}", "url", Redact(request.URL))
 	}
@@ -156,35 +163,25 @@ func get(ctx context.Context, client *http.Client, address string, from int64) (
 	if code == http.StatusOK || from > 0 && (code == http.StatusPartialContent || code == http.StatusRequestedRangeNotSatisfiable) {
 		return response, nil
 	}
-	_ = response.Body.Close()
-	err = statusError(code)
-	if code < http.StatusInternalServerError && code != http.StatusTooManyRequests {
-		err = backoff.Permanent(err)
+	if !isBusy(code) {
+		return nil, backoff.Permanent(refusal(response))
 	}
-	return nil, err
-}
-
-type statusError int
-
-func (e statusError) Error() string {
-	return fmt.Sprintf("the server answered %d %s", int(e), http.StatusText(int(e)))
-}
-
-func (e statusError) Is(target error) bool {
-	return target == fs.ErrNotExist && e == http.StatusNotFound
+	return nil, refusal(response)
 }
 
 // Document fetches a small text, such as a list of checksums, and does not cache it.
 // The error matches fs.ErrNotExist if the server has no such file.
 func (c *Cache) Document(ctx context.Context, address string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, stallTimeout)
-	defer cancel()
 	var data []byte
-	response, err := get(ctx, c.Client, address, 0)
-	if err == nil {
+	err := Retry(ctx, func(ctx context.Context) error {
+		response, err := get(ctx, c.Client, address, 0)
+		if err != nil {
+			return err
+		}
 		defer response.Body.Close()
 		data, err = io.ReadAll(io.LimitReader(response.Body, maxDocument))
-	}
+		return err
+	})
 	return string(data), reason.Download.Wrap(err, "Could not download {url}", "url", Redact(address))
 }
 

@@ -4,9 +4,12 @@ import (
 	"archive/tar"
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/ulikunitz/xz"
@@ -67,7 +70,7 @@ func (index Index) fetch(ctx context.Context, store *cache.Cache, archive, suite
 	if err != nil {
 		return err
 	}
-	blob, err := store.Download(ctx, cache.Request{URL: dist + "/" + file, SHA256: listedChecksum(release, file), Name: suite + " index"})
+	blob, err := downloadListed(ctx, store, dist, release, file)
 	if err != nil {
 		return err
 	}
@@ -78,6 +81,21 @@ func (index Index) fetch(ctx context.Context, store *cache.Cache, archive, suite
 		}
 		return index.Read(content, archive)
 	})
+}
+
+// downloadListed fetches a file of a Release by its checksum where the archive allows that.
+// Under its plain name it may belong to another Release while a mirror updates.
+func downloadListed(ctx context.Context, store *cache.Cache, dist, release, file string) (cache.Blob, error) {
+	request := cache.Request{SHA256: listedChecksum(release, file), Name: path.Base(dist) + " index"}
+	if regexp.MustCompile(`(?mi)^Acquire-By-Hash:\s*yes\s*$`).MatchString(release) {
+		request.URL = dist + "/" + path.Dir(file) + "/by-hash/SHA256/" + request.SHA256
+		// Some mirrors copy the Release file, and not those folders.
+		if blob, err := store.Download(ctx, request); !errors.Is(err, fs.ErrNotExist) {
+			return blob, err
+		}
+	}
+	request.URL = dist + "/" + file
+	return store.Download(ctx, request)
 }
 
 // listedChecksum finds a file's SHA-256 in a Release file, where other sums differ in length.

@@ -3,9 +3,11 @@ package ociimage
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"path"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -17,51 +19,66 @@ import (
 	"devk/pkg/internal/reason"
 )
 
-// Pull fetches the first of sources that can be had, and calls it imageName.
-// Logins come from Docker's config and credential helpers.
+// Pull fetches the first of sources that can be had, and calls it imageName. A source
+// that begins with http:// may lack TLS. Logins come from Docker's config and credential helpers.
 func Pull(ctx context.Context, store *cache.Cache, imageName, arch string, sources ...string) (Image, error) {
-	var first error
+	var failures []error
 	for _, source := range sources {
 		image, err := pull(ctx, store, source, arch)
 		if err == nil {
 			image.Name = imageName
 			return image, nil
 		}
-		if first == nil {
-			first = reason.Download.Wrap(err, "Could not pull {image}", "image", source)
-		}
+		failures = append(failures, err)
 	}
-	return Image{}, first
+	return Image{}, reason.Download.Wrap(errors.Join(failures...), "Could not pull {image}", "image", sources[0])
 }
 
-func pull(ctx context.Context, store *cache.Cache, source, arch string) (Image, error) {
-	reference, err := name.ParseReference(source)
+// ThroughMirrors lists the sources of an image: for one on Docker Hub, the mirrors at these URLs come first.
+func ThroughMirrors(image string, hubMirrors []string) (sources []string) {
+	if reference, err := name.ParseReference(image); err == nil && reference.Context().RegistryStr() == name.DefaultRegistry {
+		for _, mirror := range hubMirrors {
+			root := strings.TrimRight(strings.TrimPrefix(mirror, "https://"), "/")
+			sources = append(sources, root+strings.TrimPrefix(reference.Name(), name.DefaultRegistry))
+		}
+	}
+	return append(sources, image)
+}
+
+func parseSource(source string) (name.Reference, error) {
+	if rest, plain := strings.CutPrefix(source, "http://"); plain {
+		return name.ParseReference(rest, name.Insecure)
+	}
+	return name.ParseReference(source)
+}
+
+// loginFor falls back on none, since a public image does not need Docker's config to work.
+func loginFor(ctx context.Context, store *cache.Cache, repository name.Repository) authn.Authenticator {
+	login, err := authn.Resolve(ctx, authn.DefaultKeychain, repository)
+	if err != nil {
+		store.Report.Warn(reason.NoLogin.New("Docker's logins cannot be read, so {image} is pulled without one", "image", repository.Name()).Because(err).
+			WithFix("If the image needs a login, correct credsStore or credHelpers in Docker's config.json."))
+		return authn.Anonymous
+	}
+	return login
+}
+
+func pull(ctx context.Context, store *cache.Cache, source, arch string) (image Image, err error) {
+	reference, err := parseSource(source)
 	if err != nil {
 		return Image{}, err
 	}
 	repository := reference.Context()
-	login, err := authn.Resolve(ctx, authn.DefaultKeychain, repository)
-	if err != nil {
-		return Image{}, err
-	}
-	registry, err := transport.NewWithContext(ctx, repository.Registry, login, store.Client.Transport, []string{repository.Scope(transport.PullScope)})
-	if err != nil {
-		return Image{}, err
-	}
-	found, err := remote.Image(reference, remote.WithContext(ctx), remote.WithTransport(registry),
-		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
-	if err != nil {
-		return Image{}, err
-	}
-	config, err := found.ConfigFile()
-	if err != nil {
-		return Image{}, err
-	}
-	if config.Architecture != arch {
-		return Image{}, fmt.Errorf("the image is for %s, not %s", config.Architecture, arch)
-	}
-	image, manifest, err := storeMetadata(store, found)
-	if err != nil {
+	login := loginFor(ctx, store, repository)
+	var registry http.RoundTripper
+	var manifest *v1.Manifest
+	if err := cache.Retry(ctx, func(ctx context.Context) (err error) {
+		registry, err = transport.NewWithContext(ctx, repository.Registry, login, cache.BusyAsError{Next: store.Client.Transport}, []string{repository.Scope(transport.PullScope)})
+		if err == nil {
+			image, manifest, err = pullMetadata(ctx, store, registry, reference, arch)
+		}
+		return err
+	}); err != nil {
 		return Image{}, err
 	}
 
@@ -79,6 +96,22 @@ func pull(ctx context.Context, store *cache.Cache, source, arch string) (Image, 
 		image.Layers = append(image.Layers, blob)
 	}
 	return image, nil
+}
+
+func pullMetadata(ctx context.Context, store *cache.Cache, registry http.RoundTripper, reference name.Reference, arch string) (Image, *v1.Manifest, error) {
+	found, err := remote.Image(reference, remote.WithContext(ctx), remote.WithTransport(registry),
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
+	if err != nil {
+		return Image{}, nil, err
+	}
+	config, err := found.ConfigFile()
+	if err != nil {
+		return Image{}, nil, err
+	}
+	if config.Architecture != arch {
+		return Image{}, nil, fmt.Errorf("the image is for %s, not %s", config.Architecture, arch)
+	}
+	return storeMetadata(store, found)
 }
 
 func storeMetadata(store *cache.Cache, found v1.Image) (image Image, manifest *v1.Manifest, err error) {
