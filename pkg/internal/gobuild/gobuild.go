@@ -4,17 +4,22 @@ package gobuild
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
-	"path"
-	"path/filepath"
-	"strings"
+	"maps"
+	"slices"
+	"strconv"
 
 	"devk/pkg/internal/cache"
-	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/reason"
+)
+
+// Placeholders in Module.Variables, for what only the module proxy knows.
+const (
+	// ReleaseDate is when the version was tagged, in RFC 3339.
+	ReleaseDate = "{date}"
+	// Commit is empty if the proxy does not give it.
+	Commit = "{commit}"
 )
 
 // Module is a released Go module and the static Linux programs to build from it.
@@ -22,6 +27,7 @@ type Module struct {
 	Path    string
 	Version string
 	// Programs maps each program's name to its package, relative to Path.
+	// A name that ends in .test stands for the package's tests.
 	Programs map[string]string
 	Tags     []string
 	// Variables are link-time values, as in import/path.Name=value.
@@ -35,86 +41,58 @@ type Module struct {
 	Main string
 	// Fork is the path of a module to take the code from, at Version.
 	Fork string
+	// StagingVersion is for a module that keeps other modules in its own folders, which
+	// the proxy leaves out. It is the version under which those are published.
+	StagingVersion string
+}
+
+func (m Module) release() string { return cmp.Or(m.Fork, m.Path) + "@" + m.Version }
+
+func (m Module) memoKey(arch string) string {
+	return fmt.Sprint(m.release(), " ", arch, m.Programs, m.Tags, m.Variables) + m.Main
+}
+
+// Built returns the module's programs if Build has nothing to do.
+func Built(store *cache.Cache, module Module, arch string) (cache.Set, bool) {
+	return store.Recall(module.memoKey(arch))
 }
 
 // Build returns the module's programs by name, compiling them only once.
 func Build(ctx context.Context, store *cache.Cache, module Module, arch string) (cache.Set, error) {
-	release := cmp.Or(module.Fork, module.Path) + "@" + module.Version
-	return store.Memo(ctx, fmt.Sprint(release, " ", arch, module.Programs, module.Tags, module.Variables)+module.Main, func() (cache.Set, error) {
+	return store.Memo(ctx, module.memoKey(arch), func() (cache.Set, error) {
 		programs := cache.Set{}
-		err := store.Report.Step("compile", msg.New("Compiling {module}", "module", release), func() error {
-			return store.InScratch(func(dir string) error { return module.compile(ctx, store, dir, arch, programs) })
+		err := store.Report.Step("compile", msg.New("Compiling {module}", "module", module.release()), func() error {
+			return store.InScratch(func(dir string) error {
+				return compileAll(ctx, workspace{store: store, module: module, dir: dir, arch: arch}, programs)
+			})
 		})
-		return programs, reason.KitBuild.Wrap(err, "Could not compile {module}", "module", release)
+		return programs, reason.KitBuild.Wrap(err, "Could not compile {module}", "module", module.release())
 	})
 }
 
-// compile works in a module of its own, since `go install` refuses any whose
-// go.mod has replace lines.
-func (m Module) compile(ctx context.Context, store *cache.Cache, dir, arch string, programs cache.Set) error {
-	// Left to itself, the compiler spends about a third of its time collecting garbage.
-	env := []string{"GOOS=linux", "GOARCH=" + arch, "GOWORK=off", "CGO_ENABLED=0", "GOGC=400", "GOMEMLIMIT=1536MiB"}
-	linker := "-s -w"
-	if m.CGO {
-		env = append(env, "CGO_ENABLED=1")
-		linker += " -linkmode external -extldflags -static"
-	}
-	for _, variable := range m.Variables {
-		linker += " -X " + variable
-	}
-	goTool := func(args ...string) error {
-		_, err := hostcmd.Command{Args: append([]string{"go"}, args...), Env: env, Dir: dir}.Output(ctx, store.Log)
+func compileAll(ctx context.Context, w workspace, programs cache.Set) error {
+	source, err := w.prepare(ctx)
+	if err != nil {
 		return err
 	}
-	if err := goTool("mod", "init", "wrapper"); err != nil {
-		return err
-	}
-	root := m.Path
-	if m.Main != "" {
-		root = "wrapper"
-		edit := goTool("mod", "edit", "-require="+m.Path+"@"+m.Version, "-replace="+m.Path+"="+cmp.Or(m.Fork, m.Path)+"@"+m.Version)
-		if err := cmp.Or(edit, os.WriteFile(filepath.Join(dir, "main.go"), []byte(m.Main), 0o600)); err != nil {
+	names := slices.Sorted(maps.Keys(w.module.Programs))
+	for i, name := range names {
+		if programs[name], err = w.compile(ctx, source, name); err != nil {
 			return err
 		}
-	} else if len(m.Without) > 0 {
-		root = "wrapper"
-		if err := cmp.Or(m.copyMain(ctx, store, dir), goTool("mod", "edit", "-require="+m.Path+"@"+m.Version)); err != nil {
-			return err
-		}
-	} else if err := goTool("get", m.Path+"@"+m.Version); err != nil {
-		return err
-	}
-	for name, pkg := range m.Programs {
-		output := filepath.Join(dir, "bin", name)
-		err := goTool("build", "-mod=mod", "-trimpath", "-buildvcs=false", "-tags", strings.Join(m.Tags, ","),
-			"-ldflags", linker, "-o", output, path.Join(root, pkg))
-		if err != nil {
-			return err
-		}
-		if programs[name], err = store.Adopt(output); err != nil {
-			return err
+		if len(names) > 1 {
+			w.store.Report.Info("Compiled {program}, {done} of {total}", "program", name, "done", strconv.Itoa(i+1), "total", strconv.Itoa(len(names)))
 		}
 	}
 	return nil
 }
 
-// copyMain puts the module's main.go in dir, less the imports that register the plug-ins.
-func (m Module) copyMain(ctx context.Context, store *cache.Cache, dir string) error {
-	listed, err := hostcmd.Command{Args: []string{"go", "mod", "download", "-json", m.Path + "@" + m.Version}, Env: []string{"GOWORK=off"}, Dir: dir}.Output(ctx, store.Log)
-	if err != nil {
+// Source downloads the module, and returns the folder that its files lie in.
+func Source(ctx context.Context, store *cache.Cache, module Module) (dir string, err error) {
+	err = store.InScratch(func(scratch string) error {
+		source, err := workspace{store: store, module: module, dir: scratch}.download(ctx)
+		dir = source.Dir
 		return err
-	}
-	var module struct{ Dir string }
-	if err := json.Unmarshal([]byte(listed), &module); err != nil {
-		return fmt.Errorf("finding %s: %w", m.Path, err)
-	}
-	source, err := os.ReadFile(filepath.Join(module.Dir, "main.go"))
-	if err != nil {
-		return err
-	}
-	text := string(source)
-	for _, plugin := range m.Without {
-		text = strings.Replace(text, `_ "`+path.Join(m.Path, plugin)+`"`, "", 1)
-	}
-	return os.WriteFile(filepath.Join(dir, "main.go"), []byte(text), 0o600)
+	})
+	return dir, err
 }
