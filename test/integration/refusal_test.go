@@ -39,7 +39,7 @@ func TestRefusedBeforeAnythingIsCreated(t *testing.T) {
 		{"DEVK_CPUS=-1", "", 14, "--cpus=-1"},
 		{"", "--memroy=4g", 14, "--memory"},
 		{"", "--driver=dokcer", 56, "--driver=docker"},
-		{"", "--kubernetes-version=1.12", 106, "1.34, 1.33"},
+		{"", "--kubernetes-version=1.12", 106, "from 1.31 on"},
 		{"", "--kubernetes-version=1.34.99 --kit-source=upstream", 49, "v1.34.99"},
 		{"", "--wait=forever", 14, "node_ready"},
 		{"", "-p=../x", 14, "lower-case letters"},

@@ -36,6 +36,8 @@ type Supply struct {
 	Source kit.Source
 	// Mirror stands in for kit.Registry, if it is set.
 	Mirror string
+	// HubMirrors are the URLs of registries that stand in for Docker Hub.
+	HubMirrors []string
 }
 
 func (s Supply) record(image Image, source kit.Source) string {
@@ -61,11 +63,11 @@ func (s Supply) Ensure(ctx context.Context, image Image) (fetched ociimage.Image
 	if s.Source == kit.Packages {
 		fetched, err = s.assemble(ctx, image)
 	} else {
-		sources := []string{image.Published}
+		sources := ociimage.ThroughMirrors(image.Published, s.HubMirrors)
 		if rest, ours := strings.CutPrefix(image.Published, kit.Registry+"/"); s.Mirror != "" && ours {
 			sources = []string{s.Mirror + "/" + rest, s.Mirror + "/" + path.Base(rest)}
 		} else if s.Mirror != "" {
-			sources = []string{s.Mirror + "/" + path.Base(image.Published), image.Published}
+			sources = append([]string{s.Mirror + "/" + path.Base(image.Published)}, sources...)
 		}
 		fetched, err = ociimage.Pull(ctx, s.Store, image.Published, s.Arch, sources...)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/msg"
+	"devk/pkg/internal/ociimage"
 	"devk/pkg/internal/reason"
 )
 
@@ -40,26 +41,51 @@ type Request struct {
 	Source          Source
 	BinaryMirror    string
 	ImageRepository string
+	// HubMirrors are the URLs of registries that stand in for Docker Hub.
+	HubMirrors []string
 }
 
 type supplier interface {
 	// check returns why the source cannot be used, if it cannot.
 	check(ctx context.Context) error
 	fill(ctx context.Context, manifest *Manifest) error
+	// services returns the images of etcd and CoreDNS.
+	services(ctx context.Context, tags ImageTags) ([]ociimage.Image, error)
+}
+
+func supplierOf(source Source, store *cache.Cache, request Request) supplier {
+	if source == Packages {
+		return packages{store, request}
+	}
+	return upstream{store, request}
 }
 
 // Ensure returns the kit, and touches the network only if it is not cached.
+// If it cannot be fetched, an outdated kit of the release will do, with a warning.
 func Ensure(ctx context.Context, store *cache.Cache, request Request) (*Kit, error) {
-	version := request.Release.Version
-	if kit, ok := Cached(store, version, request.Arch, request.Source); ok {
+	if kit, ok := Cached(store, request); ok {
 		return kit, nil
 	}
+	kit, err := fetch(ctx, store, request)
+	if err == nil || ctx.Err() != nil {
+		return kit, err
+	}
+	kit, ok := outdated(store, request)
+	if !ok {
+		return nil, err
+	}
+	store.Report.Warn(reason.KitOutdated.New("Using the Kubernetes {version} that another devk cached, whose containerd and runc may be older", "version", request.Release.Version).Because(err))
+	return kit, nil
+}
+
+func fetch(ctx context.Context, store *cache.Cache, request Request) (*Kit, error) {
+	version, recipe := request.Release.Version, request.Release.recipe()
 	unlock, err := store.Lock(ctx, "Kubernetes "+version+" "+request.Arch)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	if kit, ok := Cached(store, version, request.Arch, request.Source); ok {
+	if kit, ok := Cached(store, request); ok {
 		return kit, nil
 	}
 
@@ -72,14 +98,14 @@ func Ensure(ctx context.Context, store *cache.Cache, request Request) (*Kit, err
 	if err := store.Report.Step("kit", message, func() error { return from.fill(ctx, &manifest) }); err != nil {
 		return nil, err
 	}
-	return &Kit{Manifest: manifest, store: store}, cache.WriteRecord(store, recordName(version, request.Arch, source), manifest)
+	return &Kit{Manifest: manifest, Recipe: recipe, store: store}, cache.WriteRecord(store, request.recordName(source, recipe), manifest)
 }
 
 func choose(ctx context.Context, store *cache.Cache, request Request) (Source, supplier, error) {
-	suppliers := map[Source]supplier{Upstream: upstream{store, request}, Packages: packages{store, request}}
 	var refusals []error
 	for _, source := range request.Source.candidates() {
-		err := suppliers[source].check(ctx)
+		from := supplierOf(source, store, request)
+		err := from.check(ctx)
 		if ctx.Err() != nil {
 			return "", nil, context.Cause(ctx)
 		}
@@ -90,7 +116,7 @@ func choose(ctx context.Context, store *cache.Cache, request Request) (Source, s
 			for _, refusal := range refusals {
 				store.Report.Info("Passed over the source {why}", "why", refusal.Error())
 			}
-			return source, suppliers[source], nil
+			return source, from, nil
 		}
 		refusals = append(refusals, fmt.Errorf("%s: %w", source, err))
 	}

@@ -42,6 +42,8 @@ type Manifest struct {
 	SandboxImage string           `json:"sandboxImage"`
 	// Kubectl has a kubectl for each GOOS/GOARCH that the kit was fetched on.
 	Kubectl cache.Set `json:"kubectl"`
+	// LacksImages is set if etcd and CoreDNS are left to Kit.LateImages.
+	LacksImages bool `json:"lacksImages,omitempty"`
 }
 
 // Blobs lists all that the kit is made of.
@@ -62,21 +64,9 @@ func (m Manifest) addFiles(dir string, set cache.Set) {
 // Kit is a manifest whose blobs are in the cache. It implements driver.Kit.
 type Kit struct {
 	Manifest Manifest
-	store    *cache.Cache
-}
-
-func recordName(version, arch string, source Source) string {
-	return fmt.Sprintf("kits/%s-%s-%s.json", version, arch, source)
-}
-
-// Cached returns a kit if all of it is in the cache.
-func Cached(store *cache.Cache, version, arch string, source Source) (*Kit, bool) {
-	for _, candidate := range source.candidates() {
-		if manifest, ok := cache.ReadRecord[Manifest](store, recordName(version, arch, candidate)); ok && manifest.FormatVersion == formatVersion {
-			return &Kit{Manifest: manifest, store: store}, true
-		}
-	}
-	return nil, false
+	// Recipe tells the kits of one release apart. It is empty for those from before there were recipes.
+	Recipe string
+	store  *cache.Cache
 }
 
 // ID covers the kit's blobs and devk's own node files.

@@ -3,17 +3,12 @@ package kit
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"devk/pkg/internal/cache"
 	"devk/pkg/internal/debian"
 	"devk/pkg/internal/gobuild"
 	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/msg"
 	"devk/pkg/internal/reason"
 )
 
@@ -26,7 +21,7 @@ func (p packages) check(ctx context.Context) error {
 	if hostPlatform() != "linux/"+p.Arch {
 		return fmt.Errorf("it builds for linux/%s only on that platform, and this is %s", p.Arch, hostPlatform())
 	}
-	for _, tool := range []string{"go", "gcc", "pkg-config", "micromamba", "mmdebstrap"} {
+	for _, tool := range []string{"go", "gcc", "pkg-config", "mmdebstrap"} {
 		if _, err := exec.LookPath(tool); err != nil {
 			return fmt.Errorf("%s is not installed", tool)
 		}
@@ -35,12 +30,15 @@ func (p packages) check(ctx context.Context) error {
 		return fmt.Errorf("libseccomp-dev is not installed: %w", err)
 	}
 	// Asking for the version is the one sure way to learn that it can be had.
-	_, err := p.kubernetes(ctx)
+	_, err := p.findKubernetes(ctx)
 	return err
 }
 
 func (p packages) fill(ctx context.Context, manifest *Manifest) error {
-	kubernetes, err := p.kubernetes(ctx)
+	kubernetes, err := p.findKubernetes(ctx)
+	if kubernetes == nil && err == nil {
+		kubernetes, err = p.compileKubernetes(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -91,40 +89,4 @@ func nodeModules() []nodeModule {
 			Variables: []string{crictl + "/pkg/version.Version=v" + crictlVersion},
 		}},
 	}
-}
-
-// kubernetes returns conda-forge's build of Kubernetes' own programs.
-func (p packages) kubernetes(ctx context.Context) (cache.Set, error) {
-	version := strings.TrimPrefix(p.Release.Version, "v")
-	return p.store.Memo(ctx, "conda-forge kubernetes "+version+" "+p.Arch, func() (cache.Set, error) {
-		programs := cache.Set{}
-		return programs, p.store.Report.Step("conda", msg.New("Fetching Kubernetes {version} from conda-forge", "version", version), func() error {
-			return p.store.InScratch(func(dir string) error {
-				prefix := filepath.Join(dir, "env")
-				_, err := hostcmd.Command{Args: []string{
-					"micromamba", "create", "--yes", "--quiet", "--no-deps", "--prefix", prefix, "--channel", "conda-forge",
-					"kubernetes-server==" + version, "kubernetes-node==" + version, "kubernetes-client==" + version,
-				}}.Output(ctx, p.store.Log)
-				if err != nil {
-					return err
-				}
-				for _, name := range slices.Concat(nodePrograms(), imageComponents()) {
-					if programs[name], err = p.copyIn(filepath.Join(prefix, "bin", name)); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		})
-	})
-}
-
-// copyIn does not move the file, which may be a link into micromamba's own cache.
-func (p packages) copyIn(path string) (cache.Blob, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return cache.Blob{}, err
-	}
-	defer file.Close()
-	return p.store.PutReader(file)
 }

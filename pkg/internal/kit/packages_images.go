@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"context"
 	"encoding/binary"
+	"regexp"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -27,43 +28,55 @@ type imagePlan struct {
 }
 
 func (p packages) fillImages(ctx context.Context, manifest *Manifest, kubernetes cache.Set) error {
+	tags, err := imageTags(ctx, p.store, p.Release, *manifest)
+	if err != nil {
+		return err
+	}
+	if manifest.LacksImages = tags == (ImageTags{}); !manifest.LacksImages {
+		if manifest.Images, err = p.services(ctx, tags); err != nil {
+			return err
+		}
+	}
 	base, err := p.baseLayer(ctx)
 	if err != nil {
 		return err
 	}
-	etcd, err := gobuild.Build(ctx, p.store, gobuild.Module{
-		Path: "go.etcd.io/etcd/server/v3", Version: "v" + strings.TrimSuffix(p.Release.Etcd, "-0"), Programs: map[string]string{"etcd": "."},
-	}, p.Arch)
-	if err != nil {
-		return err
-	}
-	coreDNS, err := gobuild.Build(ctx, p.store, gobuild.Module{
-		Path: "github.com/coredns/coredns", Version: p.Release.CoreDNS, Programs: map[string]string{"coredns": "."},
-	}, p.Arch)
-	if err != nil {
-		return err
-	}
-	plans := []imagePlan{
-		{name: p.Release.etcdImage(), path: binDir + "/etcd", program: etcd["etcd"]},
-		{
-			name: p.Release.coreDNSImage(), path: "coredns", program: coreDNS["coredns"],
-			config: v1.Config{Entrypoint: []string{"/coredns"}, User: "65532:65532"}, xattrs: mayBindLowPorts(),
-		},
-	}
 	for _, component := range imageComponents() {
-		plans = append(plans, imagePlan{name: p.Release.componentImage(component), path: binDir + "/" + component, program: kubernetes[component]})
-	}
-	for _, plan := range plans {
-		image, err := p.assemble(plan, base)
+		image, err := p.assemble(imagePlan{name: p.Release.componentImage(component), path: binDir + "/" + component, program: kubernetes[component]}, base)
 		if err != nil {
 			return err
 		}
 		manifest.Images = append(manifest.Images, image)
 	}
-
 	sandbox, err := ociimage.Assemble(p.store, catatonitImage, p.Arch, v1.Config{Entrypoint: []string{"/usr/bin/catatonit", "-P"}, User: "65535:65535"}, base)
 	manifest.Images, manifest.SandboxImage = append(manifest.Images, sandbox), sandbox.Name
 	return err
+}
+
+func (p packages) services(ctx context.Context, tags ImageTags) ([]ociimage.Image, error) {
+	base, err := p.baseLayer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// What follows the last hyphen counts the builds of the image.
+	etcdVersion := "v" + regexp.MustCompile(`-\d+$`).ReplaceAllString(strings.TrimPrefix(tags.Etcd, "v"), "")
+	etcd, err := gobuild.Build(ctx, p.store, gobuild.Module{Path: "go.etcd.io/etcd/server/v3", Version: etcdVersion, Programs: map[string]string{"etcd": "."}}, p.Arch)
+	if err != nil {
+		return nil, err
+	}
+	coreDNS, err := gobuild.Build(ctx, p.store, gobuild.Module{Path: "github.com/coredns/coredns", Version: tags.CoreDNS, Programs: map[string]string{"coredns": "."}}, p.Arch)
+	if err != nil {
+		return nil, err
+	}
+	etcdImage, err := p.assemble(imagePlan{name: tags.etcd(), path: binDir + "/etcd", program: etcd["etcd"]}, base)
+	if err != nil {
+		return nil, err
+	}
+	coreDNSImage, err := p.assemble(imagePlan{
+		name: tags.coreDNS(), path: "coredns", program: coreDNS["coredns"],
+		config: v1.Config{Entrypoint: []string{"/coredns"}, User: "65532:65532"}, xattrs: mayBindLowPorts(),
+	}, base)
+	return []ociimage.Image{etcdImage, coreDNSImage}, err
 }
 
 // baseLayer has the loader that conda-forge's programs name, and kube-proxy's tools.

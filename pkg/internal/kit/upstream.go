@@ -74,16 +74,34 @@ func (u upstream) check(ctx context.Context) error {
 
 func (u upstream) fill(ctx context.Context, manifest *Manifest) error {
 	group, ctx := errgroup.WithContext(ctx)
+	var root cache.Blob
 	var debs cache.Set
-	group.Go(func() error { return u.fillPrograms(ctx, manifest) })
-	group.Go(func() error { return u.fillImages(ctx, manifest) })
+	if u.Release.Listed() {
+		group.Go(func() error { return u.fillPrograms(ctx, manifest) })
+		group.Go(func() error { return u.fillImages(ctx, manifest, u.Release.Images) })
+	} else {
+		group.Go(func() error { return u.fillByAsking(ctx, manifest) })
+	}
 	group.Go(func() (err error) {
-		manifest.Root, debs, err = u.system(ctx)
+		root, debs, err = u.system(ctx)
 		return err
 	})
 	err := group.Wait()
+	manifest.Root = root
 	manifest.addFiles(debDir, debs)
 	return reason.Download.Wrap(err, "Could not download Kubernetes {version}", "version", u.Release.Version)
+}
+
+// fillByAsking fetches the programs first, since kubeadm among them names the images.
+func (u upstream) fillByAsking(ctx context.Context, manifest *Manifest) error {
+	if err := u.fillPrograms(ctx, manifest); err != nil {
+		return err
+	}
+	tags, err := imageTags(ctx, u.store, u.Release, *manifest)
+	if err != nil {
+		return err
+	}
+	return u.fillImages(ctx, manifest, tags)
 }
 
 func (u upstream) fillPrograms(ctx context.Context, manifest *Manifest) error {
@@ -144,28 +162,44 @@ func (u upstream) sources(image string) []string {
 	return slices.Compact([]string{u.ImageRepository + "/" + path.Base(image), u.ImageRepository + strings.TrimPrefix(image, Registry)})
 }
 
-func (u upstream) fillImages(ctx context.Context, manifest *Manifest) error {
-	manifest.SandboxImage = u.Release.pauseImage()
-	names := []string{u.Release.etcdImage(), u.Release.coreDNSImage(), manifest.SandboxImage}
+func (u upstream) fillImages(ctx context.Context, manifest *Manifest, tags ImageTags) (err error) {
+	if manifest.LacksImages = tags == (ImageTags{}); manifest.LacksImages {
+		// containerd chooses the sandbox image, and any release's will do.
+		tags.Pause = Releases()[0].Images.Pause
+	} else if manifest.Images, err = u.services(ctx, tags); err != nil {
+		return err
+	}
+	manifest.SandboxImage = tags.pause()
+	names := []string{manifest.SandboxImage}
 	for _, component := range imageComponents() {
 		names = append(names, u.Release.componentImage(component))
 	}
+	images, err := u.pull(ctx, names...)
+	manifest.Images = append(manifest.Images, images...)
+	return err
+}
+
+func (u upstream) services(ctx context.Context, tags ImageTags) ([]ociimage.Image, error) {
+	return u.pull(ctx, tags.etcd(), tags.coreDNS())
+}
+
+func (u upstream) pull(ctx context.Context, names ...string) (images []ociimage.Image, err error) {
 	for _, name := range names {
 		image, err := ociimage.Pull(ctx, u.store, name, u.Arch, u.sources(name)...)
 		if err == nil {
 			image, err = ociimage.WithoutWhiteouts(u.store, image)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		manifest.Images = append(manifest.Images, image)
+		images = append(images, image)
 	}
-	return nil
+	return images, nil
 }
 
 // system returns Debian's container image and the packages that make it a node.
 func (u upstream) system(ctx context.Context) (root cache.Blob, debs cache.Set, err error) {
-	sources := []string{"docker.io/library/" + baseImage}
+	sources := ociimage.ThroughMirrors("docker.io/library/"+baseImage, u.HubMirrors)
 	if u.ImageRepository != "" {
 		sources = slices.Insert(sources, 0, u.ImageRepository+"/"+baseImage)
 	}

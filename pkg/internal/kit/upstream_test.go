@@ -38,7 +38,7 @@ func TestUpstreamAddresses(t *testing.T) {
 		t.Errorf("got:\n%s", strings.Join(got, "\n"))
 	}
 	u.ImageRepository = "mirror.example/k8s"
-	if got := u.sources(release.coreDNSImage()); !slices.Equal(got, []string{"mirror.example/k8s/coredns:v1.12.0", "mirror.example/k8s/coredns/coredns:v1.12.0"}) {
+	if got := u.sources(release.Images.coreDNS()); !slices.Equal(got, []string{"mirror.example/k8s/coredns:v1.12.0", "mirror.example/k8s/coredns/coredns:v1.12.0"}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -98,8 +98,8 @@ func (c Cluster) etcdFlags() []argument {
 // resume at another API server without a new list, which is of little use where there is one.
 func (c Cluster) rareProgressNotices() argument {
 	name := "watch-progress-notify-interval"
-	// A version that does not resolve is for render to refuse.
-	if release, _ := kit.Resolve(c.Node.Version); strings.HasPrefix(release.Etcd, "3.5.") {
+	// Until 1.34, Kubernetes comes with etcd 3.5.
+	if !(kit.Release{Version: c.Node.Version}).AtLeast(34) {
 		name = "experimental-" + name
 	}
 	return argument{name, "1m"}

@@ -27,6 +27,7 @@ var configTemplate string
 
 const (
 	configPath = "/etc/devk/kubeadm.yaml"
+	joinPath   = "/etc/devk/join.yaml"
 	patchDir   = "/etc/devk/patches"
 	healthDir  = "/etc/kubernetes/health"
 	pkiDir     = "/etc/kubernetes/pki/"

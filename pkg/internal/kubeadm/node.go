@@ -55,7 +55,8 @@ func (c Cluster) NodeChange() (provision.Change, error) {
 	more, err := roleFiles()
 	change := provision.Change{
 		Name: "kubernetes", Files: append(files, more...), Inputs: fmt.Sprint(c.Node.Built),
-		Script: shell.Vars("config", configPath, "control_plane", yes(c.Node.ControlPlane), "etcd", yes(c.Node.Etcd)) + nodeScript,
+		Script: shell.Vars("config", configPath, "control_plane", yes(c.Node.ControlPlane), "etcd", yes(c.Node.Etcd)) +
+			relabelScript(c.Node.Version, `relabel -i "$config"; [ "$control_plane" ] || relabel -i `+joinPath) + nodeScript,
 	}
 	change.Circumstances = shell.Vars("join", yes(!c.Node.Joined && !c.Node.Core()))
 	if environment := c.environment(profile.Kubelet); len(environment) > 0 {
@@ -96,7 +97,7 @@ func (c Cluster) workerFiles() ([]provision.File, error) {
 		AuthInfos: []clientconfig.NamedAuthInfo{{Name: c.Node.Name, AuthInfo: clientconfig.AuthInfo{ClientCertificateData: []byte(client.Cert), ClientKeyData: []byte(client.Key)}}},
 		Contexts:  []clientconfig.NamedContext{{Name: c.Name, Context: clientconfig.Context{Cluster: c.Name, AuthInfo: c.Node.Name}}},
 	})
-	return []provision.File{{Path: "/etc/devk/join.yaml", Data: join}, {Path: "/etc/kubernetes/kubelet.conf", Data: kubeconfig, Secret: true}}, err
+	return []provision.File{{Path: joinPath, Data: join}, {Path: "/etc/kubernetes/kubelet.conf", Data: kubeconfig, Secret: true}}, err
 }
 
 // WipeEtcd is a script that has the node's etcd begin with no data at the next NodeChange.

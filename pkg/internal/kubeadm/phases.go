@@ -97,7 +97,7 @@ func (c Cluster) apiChanges() ([]provision.Change, error) {
 	}
 	// super-admin.conf works before the API server has made its roles.
 	const superAdmin = " --kubeconfig /etc/kubernetes/super-admin.conf"
-	circumstances := shell.Vars("config", config) + "export GOGC=off\n"
+	circumstances := shell.Vars("config", config) + "export GOGC=off\n" + relabelScript(c.Version, `config=$(relabel <<<"$config")`)
 	const kubeadm, fromInput = "kubeadm init ", ` --config /dev/stdin <<<"$config" >/dev/null`
 	where := fmt.Sprint(c.Version, c.Endpoint())
 	return []provision.Change{

@@ -64,7 +64,7 @@ func (c *Cluster) cachedAddon(addon addons.Addon) (cached []ociimage.Image, comp
 // so a new cluster tries to get their enforcer whenever the cache lacks it.
 func (c *Cluster) withAddons(ctx context.Context, from *kit.Kit, fetched bool) (*kit.Kit, error) {
 	p := c.Profile
-	p.Kit, c.baked = from.Manifest.Source, map[string]bool{}
+	c.baked = map[string]bool{}
 	// A volume refers to the image's layers by their order, so a newcomer goes last.
 	for _, name := range []string{addons.Storage, addons.NetworkPolicy} {
 		addon, err := addons.Find(name)

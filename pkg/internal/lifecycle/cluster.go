@@ -8,7 +8,6 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers"
-	"devk/pkg/internal/kit"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kubeconfig"
 	"devk/pkg/internal/pki"
@@ -204,33 +203,4 @@ func (c *Cluster) Client(ctx context.Context) (*kube.Client, error) {
 		return nil, err
 	}
 	return kube.New(address, keys)
-}
-
-// Kit returns the kit of the cluster's version, fetching it if it has left the cache.
-func (c *Cluster) Kit(ctx context.Context) (*kit.Kit, error) {
-	return c.kitOf(ctx, c.Profile.Kubernetes.Version)
-}
-
-func (c *Cluster) kitOf(ctx context.Context, version string) (*kit.Kit, error) {
-	p := c.Profile
-	release, err := kit.Resolve(version)
-	if err != nil {
-		return nil, err
-	}
-	trusted, err := c.Env.TrustedCAs(p.Spec)
-	if err != nil {
-		return nil, err
-	}
-	request := kit.Request{Release: release, Arch: p.Arch, Source: p.KitSource, BinaryMirror: p.BinaryMirror, ImageRepository: p.Kubernetes.ImageRepository}
-	if p.Kit != "" {
-		request.Source = p.Kit
-	}
-	store := c.Env.Cache(trusted)
-	found, cached := kit.Cached(store, release.Version, p.Arch, request.Source)
-	if !cached {
-		if found, err = kit.Ensure(ctx, store, request); err != nil {
-			return nil, err
-		}
-	}
-	return c.withAddons(ctx, found, !cached)
 }

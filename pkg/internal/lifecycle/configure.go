@@ -47,6 +47,11 @@ func (s *start) configureAll(ctx context.Context) (err error) {
 		}
 		m.Installed = m.Version
 	}
+	for _, m := range s.where(func(m *member) bool { return m.active() && (m.fresh || !m.Joined) }) {
+		if err := s.supplyLateImages(ctx, m); err != nil {
+			return err
+		}
+	}
 	return sideBySide(ctx, s.where((*member).active), func(ctx context.Context, m *member) error {
 		// A host that exists already keeps its own time.
 		if !s.Driver.Traits().SharesKernel && !s.adopts() {

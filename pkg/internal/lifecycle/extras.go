@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -82,20 +83,30 @@ func (s *start) named(addon addons.Addon) bool {
 }
 
 // prepareExtras gathers what the spec asks for besides Kubernetes, before anything is created.
-// A default addon is never the reason why a start needs the network.
 func (s *start) prepareExtras(ctx context.Context) error {
 	for _, addon := range s.wantedAddons() {
-		optional := addon.Default && !s.named(addon)
-		if optional && !s.request.DownloadOnly {
-			continue
-		}
-		if _, err := s.fetchAddon(ctx, addon); err != nil && optional && ctx.Err() == nil {
-			s.Env.Report.Warn(notCached(addon).Because(err))
-		} else if err != nil {
+		if addon.Default && !s.named(addon) {
+			s.tryAddon(ctx, addon)
+		} else if _, err := s.fetchAddon(ctx, addon); err != nil {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
+}
+
+// tryAddon fetches a default addon, which is never the reason why a start needs the network.
+// A start gives it little time, and the next one goes on with the download.
+func (s *start) tryAddon(ctx context.Context, addon addons.Addon) {
+	const patience = 10 * time.Second
+	attempt := ctx
+	if !s.request.DownloadOnly {
+		var cancel context.CancelFunc
+		attempt, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
+	if _, err := s.fetchAddon(attempt, addon); err != nil && ctx.Err() == nil {
+		s.Env.Report.Warn(notCached(addon).Because(err))
+	}
 }
 
 func notCached(addon addons.Addon) *reason.Error {
@@ -154,7 +165,7 @@ func (s *start) finishExtras(ctx context.Context, installer addons.Installer) er
 			continue
 		}
 		if !complete {
-			s.Env.Report.Warn(notCached(addon))
+			// tryAddon has said why.
 			continue
 		}
 		install := func() error {

@@ -16,7 +16,7 @@ func (c *Cluster) Store() (*cache.Cache, error) {
 
 // Supply is where the cluster's addons and tools come from.
 func (c *Cluster) Supply(store *cache.Cache) extras.Supply {
-	return extras.Supply{Store: store, Arch: c.Profile.Arch, Source: c.Profile.Kit, Mirror: c.Profile.Kubernetes.ImageRepository}
+	return extras.Supply{Store: store, Arch: c.Profile.Arch, Source: c.Profile.Kit, Mirror: c.Profile.Kubernetes.ImageRepository, HubMirrors: c.Profile.RegistryMirrors}
 }
 
 // WithImages runs work on the image stores of all nodes, which must be running.

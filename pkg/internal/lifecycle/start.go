@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -113,6 +114,9 @@ func (e Env) start(ctx context.Context, name string, request StartRequest) (s *s
 		return err
 	}); err != nil {
 		return nil, err
+	}
+	if request.interlude == nil {
+		e.noteEndOfLife(cmp.Or(s.target.version, s.Profile.Kubernetes.Version))
 	}
 	switch {
 	case request.DryRun:

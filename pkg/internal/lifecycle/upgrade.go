@@ -166,7 +166,9 @@ func (s *start) installRelease(ctx context.Context, m *member) error {
 	if err == nil {
 		err = provision.InstallPrograms(ctx, m.runner, kit.Release{Version: m.Version}.Minor(), from.WriteKubernetes)
 	}
-	m.Built = nil
+	if m.Built = nil; err == nil {
+		err = s.supplyLateImages(ctx, m)
+	}
 	return reason.Upgrade.Wrap(err, "Could not install Kubernetes {version} on {name}", "version", m.Version, "name", m.Name)
 }
 

@@ -30,6 +30,8 @@ type Profile struct {
 	// Kit is the source that the nodes were made from.
 	Kit     kit.Source   `json:"Kit"`
 	Network netip.Prefix `json:"Network,omitzero"`
+	// KitRecipes has the recipe of each version's kit that the cluster has used.
+	KitRecipes map[string]string `json:"KitRecipes,omitempty"`
 	// Nodes begins with a control plane.
 	Nodes []Node `json:"Nodes"`
 	// VirtualIP is shared by the control planes, once there have been several.

@@ -66,7 +66,7 @@ func TestSettingsRefused(t *testing.T) {
 		"memory=lots":                            "not an amount",
 		"memory=99999999999999t":                 "not an amount",
 		"cpus=0":                                 "not a number of CPUs",
-		"kubernetes-version=1.3":                 "1.34, 1.33",
+		"kubernetes-version=1.3":                 "from 1.31 on",
 		"kubernetes-version=1.34.03":             "1.34.03",
 		"service-cluster-ip-range=10.244.0.0/24": "10.244.0.0/24 overlaps --pod-network-cidr 10.244.0.0/16",
 		"subnet=10.96.5.0/24":                    "10.96.0.0/12 overlaps --subnet 10.96.5.0/24",

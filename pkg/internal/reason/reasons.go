@@ -23,6 +23,7 @@ const (
 	ContextTaken       ID = "HOST_KUBECONFIG_CONFLICT"
 	CacheDamaged       ID = "HOST_CACHE_DAMAGED"
 	KitBuild           ID = "HOST_KIT_BUILD"
+	KitOutdated        ID = "HOST_KIT_OUTDATED"
 	Download           ID = "INET_DOWNLOAD"
 	Checksum           ID = "INET_CHECKSUM"
 	NoKitSource        ID = "INET_NO_KIT_SOURCE"
@@ -95,6 +96,7 @@ func general() []Info {
 		{Kubeconfig, 38, "The kubeconfig cannot be read or written. It was left untouched.", "Repair the file, or set KUBECONFIG to another one."},
 		{ContextTaken, 31, "The kubeconfig has an entry with the profile's name that this devk did not make.", "Choose another name with -p, or remove the entry with kubectl config."},
 		{CacheDamaged, 30, "A file in the cache no longer matches its checksum, and was removed.", "Run the command again to fetch it anew."},
+		{KitOutdated, 0, "The current kit could not be fetched, so one that another devk cached is used.", "Connect to a network once and run: devk start --download-only"},
 		{KitBuild, 30, "Kubernetes could not be put together from package managers.", "Install the tool that is named, or pass --kit-source=upstream."},
 		{Download, 49, "A file or image could not be downloaded.", "Check the connection and HTTPS_PROXY, then run the command again: downloads resume."},
 		{Checksum, 41, "A download does not match its published checksum, and was thrown away.", "Try again. If it repeats, the mirror or a proxy is serving other content."},

@@ -115,7 +115,7 @@ func mirroredImage(t *testing.T) *Image {
 	if err := cache.WriteRecord(store, "kits/v1-amd64-upstream.json", manifest); err != nil {
 		t.Fatal(err)
 	}
-	cached, _ := kit.Cached(store, "v1", "amd64", kit.Upstream)
+	cached, _ := kit.CachedAs(store, kit.Request{Release: kit.Release{Version: "v1"}, Arch: "amd64", Source: kit.Upstream}, "")
 	if _, ok := Cached(store, cached); ok {
 		t.Fatal("the image counts as cached before it was fetched")
 	}

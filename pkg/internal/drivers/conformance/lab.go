@@ -22,7 +22,11 @@ func Lab(t testing.TB) (*cache.Cache, driver.Kit) {
 		t.Fatal("this test starts machines, so it runs only in test/integration/lab")
 	}
 	store := &cache.Cache{Dir: os.Getenv("DEVK_CACHE"), Log: slog.New(slog.DiscardHandler)}
-	cached, ok := kit.Cached(store, kit.Releases()[0].Version, runtime.GOARCH, kit.Auto)
+	release, err := kit.Resolve(os.Getenv("DEVK_KUBERNETES_VERSION"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cached, ok := kit.Cached(store, kit.Request{Release: release, Arch: runtime.GOARCH, Source: kit.Auto})
 	if !ok {
 		t.Fatalf("the cache %q has no kit", store.Dir)
 	}
