@@ -24,8 +24,8 @@ func (e Env) RestoreSnapshot(ctx context.Context, name, snapshotName string) err
 			return err
 		}
 		now := s.describeState("")
-		if !maps.Equal(saved.Nodes, now.Nodes) {
-			return reason.SnapshotMisfit.New("The snapshot {name} was saved with other nodes or another version of Kubernetes", "name", snapshotName)
+		if err := saved.CheckFits(now); err != nil {
+			return err
 		}
 		items, err := s.Snapshots().Items(snapshotName)
 		if err != nil {
