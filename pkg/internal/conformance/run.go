@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/internal/cache"
+	"devk/pkg/internal/files"
+	"devk/pkg/internal/kit"
+)
+
+// runner runs the suite, and keeps the results on disk as they come.
+type runner struct {
+	dir, program, kubectl string
+	tests                 []string
+
+	mu      sync.Mutex
+	results results
+}
+
+func (r *runner) resultsPath() string    { return filepath.Join(r.dir, "results.json") }
+func (r *runner) repositoryPath() string { return filepath.Join(r.dir, "repositories.yaml") }
+
+func (o options) run(ctx context.Context, store *cache.Cache, release kit.Release) error {
+	prepared, ok := cache.ReadRecord[suite](store, recordName(release))
+	if !ok || os.Getenv("LAB") == "" {
+		return errors.New("this runs only in a prepared lab; run: make conformance")
+	}
+	r, err := o.newRunner(ctx, store, release, prepared)
+	if err != nil {
+		return err
+	}
+	if todo := r.todo(o.onlyFailed); len(todo) > 0 {
+		fmt.Fprintf(os.Stderr, "Running %d of %d tests. Results and logs go to %s\n", len(todo), len(r.tests), r.dir)
+		var address string
+		if address, err = startCluster(ctx, store, release, prepared); err != nil {
+			return err
+		}
+		if err := files.Write(r.repositoryPath(), []byte(repositoryList(address)), 0o644); err != nil {
+			return err
+		}
+		parallel, serial := batches(todo)
+		if err = r.runBatches(ctx, parallel, o.workers); err == nil {
+			err = r.runBatches(ctx, serial, 1)
+		}
+	}
+	r.results.print(os.Stdout)
+	images := map[bool]string{true: "stand-in images", false: "the suite's own images"}[prepared.StandIns]
+	fmt.Printf("Kubernetes %s, with %s: %s\n", release.Version, images, r.results.counts(len(r.tests)))
+	if err == nil && (r.results.count(failed) > 0 || len(r.results) < len(r.tests)) {
+		return errors.New("not all tests have passed")
+	}
+	return err
+}
+
+func (o options) newRunner(ctx context.Context, store *cache.Cache, release kit.Release, prepared suite) (*runner, error) {
+	found, err := cachedKit(store, release)
+	if err != nil {
+		return nil, err
+	}
+	r := &runner{dir: o.resultsDir, program: store.Path(prepared.Program)}
+	if r.kubectl, err = found.Kubectl(); err != nil {
+		return nil, err
+	}
+	if r.results, err = files.ReadJSON[results](r.resultsPath()); errors.Is(err, fs.ErrNotExist) {
+		r.results = results{}
+	} else if err != nil {
+		return nil, fmt.Errorf("reading earlier results; remove them to begin anew: %w", err)
+	}
+	specs, err := r.ginkgo(ctx, "list", nil, `--ginkgo.focus=\[Conformance\]`, "--ginkgo.dry-run")
+	for _, s := range specs {
+		if s.LeafNodeType == "It" && s.State == "passed" {
+			r.tests = append(r.tests, s.name())
+		}
+	}
+	slices.Sort(r.tests)
+	if err == nil && len(r.tests) == 0 {
+		err = errors.New("the suite lists no conformance test")
+	}
+	return r, err
+}
+
+// todo goes on with a run that was cut short, and begins anew after one that was whole.
+func (r *runner) todo(onlyFailed bool) []string {
+	if !onlyFailed && len(r.results) >= len(r.tests) {
+		r.results = results{}
+	}
+	return slices.DeleteFunc(slices.Clone(r.tests), func(test string) bool {
+		earlier, done := r.results[test]
+		if onlyFailed {
+			return earlier.Outcome != failed
+		}
+		return done
+	})
+}
+
+func (r *runner) runBatches(ctx context.Context, all [][]string, workers int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for _, batch := range all {
+		group.Go(func() error { return r.runBatch(ctx, batch) })
+	}
+	return group.Wait()
+}
+
+func (r *runner) runBatch(ctx context.Context, tests []string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	args := []string{"--kubeconfig=" + os.Getenv("KUBECONFIG"), "--kubectl-path=" + r.kubectl, "--ginkgo.timeout=2h"}
+	for _, test := range tests {
+		args = append(args, "--ginkgo.focus="+regexp.QuoteMeta(test)+"$")
+	}
+	name := fmt.Sprintf("%.4x", sha256.Sum256([]byte(strings.Join(tests, "\n"))))
+	specs, err := r.ginkgo(ctx, name, []string{"KUBE_TEST_REPO_LIST=" + r.repositoryPath()}, args...)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.results.add(specs)
+	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), r.results.counts(len(r.tests)))
+	if err := files.WriteJSON(r.resultsPath(), r.results, 0o644); err != nil {
+		return err
+	}
+	for _, s := range specs {
+		if s.LeafNodeType != "It" && s.State == "failed" {
+			return fmt.Errorf("the suite's %s failed: %s", s.LeafNodeType, s.Failure.Message)
+		}
+	}
+	return nil
+}
+
+// ginkgo runs the suite once, with its output in NAME.log, and returns its report.
+func (r *runner) ginkgo(ctx context.Context, name string, env []string, args ...string) ([]spec, error) {
+	report := filepath.Join(r.dir, name+".json")
+	if err := errors.Join(os.MkdirAll(r.dir, 0o755), os.RemoveAll(report)); err != nil {
+		return nil, err
+	}
+	defer os.Remove(report)
+	log, err := os.Create(filepath.Join(r.dir, name+".log"))
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	command := exec.CommandContext(ctx, r.program, append(args, "--ginkgo.no-color", "--ginkgo.silence-skips", "--ginkgo.json-report="+report)...)
+	command.Env, command.Stdout, command.Stderr = append(os.Environ(), env...), log, log
+	// Ginkgo then still reports the tests that it has finished.
+	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(os.Interrupt) }, time.Minute
+	exit := command.Run()
+	// A test that fails shows in the report, so the exit status matters only if there is none.
+	suites, err := files.ReadJSON[[]struct{ SpecReports []spec }](report)
+	if err != nil || len(suites) != 1 {
+		return nil, errors.Join(fmt.Errorf("the suite wrote no report; see %s", log.Name()), exit, err)
+	}
+	return suites[0].SpecReports, nil
+}
