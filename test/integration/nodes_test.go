@@ -72,8 +72,8 @@ nodes:
 }
 
 func TestUpgrade(t *testing.T) {
-	u := newUser(t)
-	u.devk("start", "--driver=docker", "--kubernetes-version=1.33")
+	u := newUser(t).with("DEVK_KUBERNETES_VERSION=")
+	wantIn(t, u.succeed("devk", "start", "--driver=docker", "--kubernetes-version=1.33").stderr, "1.33 is no longer supported upstream")
 	u.devk("node", "add")
 	u.loadToolbox()
 	u.deployWeb()
@@ -83,7 +83,8 @@ func TestUpgrade(t *testing.T) {
 		return u.kubectl("get", "nodes", "-o=jsonpath={.items[*].status.nodeInfo.kubeletVersion}")
 	}
 
-	u.refused([]string{"upgrade", "--node=m02"}, 106, "newer than the control plane")
+	u.refused([]string{"start", "--kubernetes-version=stable"}, 106, "would skip a minor version", "--kubernetes-version=1.34")
+	u.refused([]string{"upgrade", "--node=m02", "--kubernetes-version=1.34"}, 106, "newer than the control plane")
 	backupPath := filepath.Join(u.home, "profiles", "devk", "etcd-before-upgrade-from-v1.33.4.db")
 	steps := u.killAfter("Upgrading the node devk to", "start", "--kubernetes-version=1.34")
 	wantIn(t, steps, "Saving etcd")

@@ -16,7 +16,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -35,8 +37,9 @@ type blob struct{ SHA256 string }
 
 // preparedKit is the lab's own kit, from which the test publishes releases.
 type preparedKit struct {
-	Files  map[string]blob
-	Images []struct {
+	Version string
+	Files   map[string]blob
+	Images  []struct {
 		Name   string
 		Config blob
 		Layers []blob
@@ -54,8 +57,22 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-func (b blob) read(t *testing.T) []byte {
-	return []byte(readFile(t, filepath.Join(os.Getenv("DEVK_CACHE"), "blobs", "sha256", b.SHA256)))
+func (b blob) path() string {
+	return filepath.Join(os.Getenv("DEVK_CACHE"), "blobs", "sha256", b.SHA256)
+}
+
+func (b blob) read(t *testing.T) []byte { return []byte(readFile(t, b.path())) }
+
+// labKit reads the newest kit of the version that the lab's clusters run.
+func labKit(u user) (kit preparedKit) {
+	said := u.succeed("devk", "-p=kit", "start", "--driver=docker", "--download-only").stderr
+	version := regexp.MustCompile(`(\S+) is in the cache`).FindStringSubmatch(said)[1]
+	records := must(filepath.Glob(filepath.Join(os.Getenv("DEVK_CACHE"), "kits", version+"-"+runtime.GOARCH+"-*-*.json")))(u.t)
+	newest := slices.MaxFunc(records, func(a, b string) int {
+		return must(os.Stat(a))(u.t).ModTime().Compare(must(os.Stat(b))(u.t).ModTime())
+	})
+	must(0, json.Unmarshal([]byte(readFile(u.t, newest)), &kit))(u.t)
+	return kit
 }
 
 func tarOf(t *testing.T, files map[string][]byte) []byte {
@@ -94,7 +111,10 @@ func imageOf(t *testing.T, config v1.Config, layers ...[]byte) v1.Image {
 	return image
 }
 
-func publishImages(t *testing.T, kit preparedKit, repository string) {
+func publishImages(u user, kit preparedKit, repository string) {
+	t := u.t
+	asked := u.run(kit.Files["usr/local/bin/kubeadm"].path(), "config", "images", "list", "--kubernetes-version="+kit.Version)
+	pause := regexp.MustCompile(`pause:\S+`).FindString(asked)
 	push := func(tag string, image v1.Image) {
 		must(0, remote.Write(must(name.ParseReference(repository+"/"+tag))(t), image))(t)
 	}
@@ -105,7 +125,7 @@ func publishImages(t *testing.T, kit preparedKit, repository string) {
 			layers = append(layers, layer.read(t))
 		}
 		if image.Name == kit.SandboxImage {
-			tag = "pause:3.10.1"
+			tag = pause
 		}
 		if strings.HasPrefix(tag, "coredns") {
 			// Deleting a file makes devk flatten the image, and CoreDNS must keep its capability.
@@ -130,12 +150,12 @@ func mirrorFiles(t *testing.T, kit preparedKit) map[string][]byte {
 	}
 	const bin = "usr/local/bin/"
 	for _, program := range []string{"kubeadm", "kubelet", "kubectl"} {
-		file := "/v1.34.3/bin/linux/" + arch + "/" + program
+		file := "/" + kit.Version + "/bin/linux/" + arch + "/" + program
 		publish(file, file+".sha256", kit.Files[bin+program].read(t))
 	}
-	const runc = "/github.com/opencontainers/runc/releases/download/v1.4.1/runc."
+	const runc = "/github.com/opencontainers/runc/releases/download/v1.5.3/runc."
 	publish(runc+arch, runc+"sha256sum", kit.Files[bin+"runc"].read(t))
-	archive("/github.com/containerd/containerd/releases/download/v2.2.3/containerd-static-2.2.3-linux-"+arch+".tar.gz", ".sha256sum", bin, "containerd", "containerd-shim-runc-v2", "ctr")
+	archive("/github.com/containerd/containerd/releases/download/v2.3.7/containerd-static-2.3.7-linux-"+arch+".tar.gz", ".sha256sum", bin, "containerd", "containerd-shim-runc-v2", "ctr")
 	archive("/github.com/kubernetes-sigs/cri-tools/releases/download/v1.34.0/crictl-v1.34.0-linux-"+arch+".tar.gz", ".sha256", bin, "crictl")
 	archive("/github.com/containernetworking/plugins/releases/download/v1.9.0/cni-plugins-linux-"+arch+"-v1.9.0.tgz", ".sha256", "opt/cni/bin/",
 		"bandwidth", "bridge", "host-local", "loopback", "portmap", "ptp")
@@ -150,13 +170,11 @@ func mirrorFiles(t *testing.T, kit preparedKit) map[string][]byte {
 // TestUpstreamKit starts a cluster from an empty cache, through a real registry and a
 // file mirror. The mirror has only the Debian packages that apt chose, so devk must choose no others.
 func TestUpstreamKit(t *testing.T) {
-	manifests := must(filepath.Glob(filepath.Join(os.Getenv("DEVK_CACHE"), "kits", "v1.34.3-"+runtime.GOARCH+"-*.json")))(t)
-	var kit preparedKit
-	must(0, json.Unmarshal([]byte(readFile(t, manifests[0])), &kit))(t)
+	kit := labKit(newUser(t))
 	u := newUser(t).with("DEVK_CACHE=")
 	const repository = "127.0.0.1:15000/mirror"
 	u.startRegistry(path.Dir(repository), "")
-	publishImages(t, kit, repository)
+	publishImages(u, kit, repository)
 
 	files := mirrorFiles(t, kit)
 	var kubeletRequests, resumed atomic.Int32

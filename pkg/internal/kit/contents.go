@@ -11,8 +11,8 @@ import (
 
 // Versions of what every kit holds besides Kubernetes.
 const (
-	containerdVersion = "2.2.3"
-	runcVersion       = "1.4.1"
+	containerdVersion = "2.3.7"
+	runcVersion       = "1.5.3"
 	cniVersion        = "1.9.0"
 	crictlVersion     = "1.34.0"
 )

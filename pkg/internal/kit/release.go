@@ -34,6 +34,9 @@ type ImageTags struct{ Etcd, CoreDNS, Pause string }
 // Releases lists the default patch of each minor version, newest first.
 func Releases() []Release {
 	return []Release{
+		{"v1.37.3", ImageTags{Etcd: "3.7.0-0", CoreDNS: "v1.14.6", Pause: "3.10.2"}},
+		{"v1.36.8", ImageTags{Etcd: "3.6.8-0", CoreDNS: "v1.14.2", Pause: "3.10.2"}},
+		{"v1.35.12", ImageTags{Etcd: "3.6.6-0", CoreDNS: "v1.13.1", Pause: "3.10.1"}},
 		{"v1.34.3", ImageTags{Etcd: "3.6.5-0", CoreDNS: "v1.12.1", Pause: "3.10.1"}},
 		{"v1.33.4", ImageTags{Etcd: "3.5.21-0", CoreDNS: "v1.12.0", Pause: "3.10"}},
 		{"v1.32.13", ImageTags{Etcd: "3.5.24-0", CoreDNS: "v1.11.3", Pause: "3.10"}},

@@ -26,8 +26,8 @@ func TestUpstreamAddresses(t *testing.T) {
 		got = append(got, a.url+" "+a.checksumURL[strings.LastIndex(a.checksumURL, "."):])
 	}
 	want := []string{
-		"https://github.com/containerd/containerd/releases/download/v2.2.3/containerd-static-2.2.3-linux-arm64.tar.gz .sha256sum",
-		"https://github.com/opencontainers/runc/releases/download/v1.4.1/runc.arm64 .sha256sum",
+		"https://github.com/containerd/containerd/releases/download/v2.3.7/containerd-static-2.3.7-linux-arm64.tar.gz .sha256sum",
+		"https://github.com/opencontainers/runc/releases/download/v1.5.3/runc.arm64 .sha256sum",
 		"https://github.com/containernetworking/plugins/releases/download/v1.9.0/cni-plugins-linux-arm64-v1.9.0.tgz .sha256",
 		"https://github.com/kubernetes-sigs/cri-tools/releases/download/v1.34.0/crictl-v1.34.0-linux-arm64.tar.gz .sha256",
 		"https://dl.k8s.io/release/v1.33.4/bin/linux/arm64/kubeadm .sha256",

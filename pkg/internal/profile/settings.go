@@ -43,7 +43,7 @@ type access struct {
 // Settings lists all but the driver and its options.
 func Settings() []Setting {
 	return []Setting{
-		{"kubernetes-version", "", "Kubernetes version, such as 1.33, v1.34.3 or stable (default stable)",
+		{"kubernetes-version", "", "Kubernetes version, such as 1.36, v1.37.3 or stable (default stable)",
 			one(func(s *Spec) *string { return &s.Kubernetes.Version }, parseVersion)},
 		{"cpus", "", "CPUs for the node: a number, max or no-limit (default no-limit in a container, 2 in a VM)",
 			one(func(s *Spec) *Amount { return &s.CPUs }, parseCPUs)},

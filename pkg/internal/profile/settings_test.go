@@ -37,7 +37,7 @@ func TestSettingsAccepted(t *testing.T) {
 		{"memory=2g memory=max", memory, fmt.Sprint(Max)},
 		{"cpus=no-limit", func(s Spec) string { return fmt.Sprint(s.CPUs) }, "0"},
 		{"kubernetes-version=1.34.3", version, "v1.34.3"}, {"kubernetes-version=v1.34.1", version, "v1.34.1"},
-		{"kubernetes-version=1.33", version, "v1.33.4"}, {"kubernetes-version=stable", version, "v1.34.3"},
+		{"kubernetes-version=1.33", version, "v1.33.4"}, {"kubernetes-version=stable", version, "v1.37.3"},
 		{"image-repository=https://Mirror.example:5000/k8s/", repository, "mirror.example:5000/k8s"},
 		{"image-repository=registry.k8s.io/", repository, ""},
 		{"extra-config=apiserver.enable-admission-plugins=A,B", extra, "[{apiserver enable-admission-plugins A,B}]"},
