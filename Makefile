@@ -7,7 +7,11 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 
 LAB := test/integration/lab
 
-.PHONY: build demo prepare lint test test-unit test-integration test-all fuzz catalogue bench bench-plan bench-start go
+# The version that clusters in tests run. This is the newest that package mirrors have prebuilt.
+KUBERNETES ?= 1.34
+export DEVK_LAB_KUBERNETES = $(KUBERNETES)
+
+.PHONY: build demo prepare lint test test-unit test-integration test-vm test-all fuzz catalogue bench bench-plan bench-start go
 .NOTPARALLEL:
 
 build: go
@@ -26,9 +30,10 @@ prepare: go
 
 lint: go
 	@scripts/install lint
+	scripts/check-shell
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
-	go vet -tags integration,slow ./...
-	golangci-lint run --build-tags integration,slow ./...
+	go vet -tags integration,slow,versions ./...
+	golangci-lint run --build-tags integration,slow,versions ./...
 	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./pkg/...
 	GOOS=windows go vet ./cmd/... ./pkg/...
 
@@ -37,11 +42,15 @@ test: test-unit test-integration
 test-unit: go
 	scripts/go-test ./...
 
-# An emulated machine keeps one core busy for minutes, so its tests get a lab beside the others'.
 VM_TESTS := '^Test(KVM2|VM)'
 INTEGRATION := $(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration ./test/integration
+
+# An emulated machine keeps one core busy for minutes, so with VM=yes its tests get a lab beside the others'.
 test-integration: prepare
-	$(INTEGRATION) -run=$(VM_TESTS) & $(INTEGRATION) -skip=$(VM_TESTS); others=$$?; wait $$! && exit $$others
+	$(if $(VM),$(INTEGRATION) -run=$(VM_TESTS),true) & $(INTEGRATION) -skip=$(VM_TESTS); others=$$?; wait $$! && exit $$others
+
+test-vm: prepare
+	$(INTEGRATION) -run=$(VM_TESTS)
 
 test-all: test-unit prepare
 	$(LAB) run scripts/go-test -count=1 -timeout=4h -tags=integration,slow ./test/integration

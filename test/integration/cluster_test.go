@@ -132,7 +132,7 @@ func (u user) checkRestart(engine, ip string) {
 }
 
 func TestSettingsReachKubernetes(t *testing.T) {
-	u := newUser(t)
+	u := newUser(t).with("DEVK_KUBERNETES_VERSION=")
 	events := u.with("DEVK_DNS_DOMAIN=corp.test").devk("start", "-o=json", "--vm-driver=Docker", "--kubernetes-version=1.33",
 		"--static-ip=192.168.200.200", "--service-cluster-ip-range=10.32.0.0/24", "--apiserver-names=api.corp.test", "--apiserver-ips=192.0.2.7",
 		"--feature-gates=InPlacePodVerticalScaling=false", "--extra-config=kubelet.max-pods=42",

@@ -3,8 +3,10 @@
 package integration
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"os"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -14,7 +16,8 @@ import (
 
 func TestGoAPI(t *testing.T) {
 	u := newUser(t)
-	c, err := cluster.New("e2e", cluster.Options{Home: u.home, Kubeconfig: u.kubeconfig, Flags: map[string][]string{"driver": {"docker"}}})
+	flags := map[string][]string{"driver": {"docker"}, "kubernetes-version": {cmp.Or(os.Getenv("DEVK_KUBERNETES_VERSION"), "stable")}}
+	c, err := cluster.New("e2e", cluster.Options{Home: u.home, Kubeconfig: u.kubeconfig, Flags: flags})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@
 packages+=(mmdebstrap xz-utils)
 export DEBIAN_SAMPLE=$shared/debian-sample
 
+# shellcheck disable=SC2016 # mmdebstrap expands the variables in its hooks.
 prepare_upstream() {
 	[ ! -e "$DEBIAN_SAMPLE" ] || return 0
 	say "fetching a sample of Debian's archive"

@@ -48,6 +48,7 @@ halt_node() {
 	stop_units containerd
 	systemctl kill --signal=KILL kubepods.slice 2>/dev/null || true
 	systemctl stop kubepods.slice 2>/dev/null || true
+	# shellcheck disable=SC2044 # These paths hold no blanks.
 	for process in $(find /proc/[0-9]*/exe -maxdepth 0 -lname "$programs/containerd-shim*" 2>/dev/null); do
 		kill -KILL "${process//[^0-9]/}" 2>/dev/null || true
 	done

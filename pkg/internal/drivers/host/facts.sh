@@ -18,6 +18,7 @@ sed -n 's/^MemTotal:/memory/p; s/^SwapTotal:/swap/p' /proc/meminfo
 if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
 	echo "cgroups $(</sys/fs/cgroup/cgroup.controllers)"
 else
+	# shellcheck disable=SC2046 # The names go on one line.
 	echo cgroups $(ls /sys/fs/cgroup)
 fi
 
