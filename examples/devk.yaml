@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../site/static/devk.schema.json
 # Three nodes in containers: devk start --config examples/devk.yaml
 name: shop
-kubernetesVersion: 1.34
+kubernetesVersion: 1.37
 certificateNames: [api.shop.example]
 
 x-worker: &worker

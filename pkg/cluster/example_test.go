@@ -11,7 +11,7 @@ import (
 // This takes an engine, so it is only compiled here. TestGoAPI among the integration tests runs the same calls.
 func Example() {
 	ctx := context.Background()
-	c, err := cluster.New("e2e", cluster.Options{Flags: map[string][]string{"kubernetes-version": {"1.34"}}})
+	c, err := cluster.New("e2e", cluster.Options{Flags: map[string][]string{"kubernetes-version": {"1.37"}}})
 	if err != nil {
 		log.Fatal(err)
 	}
