@@ -12,10 +12,10 @@ prepare_hosts() {
 	mv "$HOST_ROOT.partial" "$HOST_ROOT"
 }
 
-# lab-host-image makes the image lab-host, once. It fences off the kernel as a node's does.
+# lab-host-image makes the image lab-host, once. It fences off the kernel as a node's does, and moves no folder to /var.
 start_hosts() {
 	mkdir "$LAB/host-image"
-	sed 's|/run/devk|/run/lab|g; s|devk.target|multi-user.target|' "$repo/deploy/container/usr/local/lib/devk/container-init" >"$LAB/host-image/lab-init"
+	sed 's|/run/devk|/run/lab|g; s|devk.target|multi-user.target|; /^for folder in/,/^done/d' "$repo/deploy/container/usr/local/lib/devk/container-init" >"$LAB/host-image/lab-init"
 	cat >"$LAB/host-image/Dockerfile" <<-'DOCKERFILE'
 		FROM lab-host:root
 		COPY lab-init /sbin/
