@@ -112,7 +112,7 @@ func TestFaultsAreNamedWithTheirLine(t *testing.T) {
 		{node + "  lables: {}", `:3: "lables"`, "mean: labels"},
 		{node + "  kubelet:\n    mounts: [/a]", `:4: "mounts"`, "args, env"},
 		{node + "  roles: [controlplane]", `:3: "controlplane"`, "mean: control-plane"},
-		{"cpus: 2\nkubernetesVersion: 1.30", `:2: devk cannot run Kubernetes version "1.30"`, ""},
+		{"cpus: 2\nkubernetesVersion: 1.30", `:2: Kubernetes 1.30 is too old`, ""},
 		{"ssh:\n  user: a\n\tport: 1", ":3: This line is indented with a tab", "spaces"},
 		{"cpus: 2\nname: ab\ncpus: 3", `:3: The key "cpus" is also on line 1`, ""},
 		{"name: ab\n cpus: 2", "line 2", ""},
