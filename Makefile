@@ -7,8 +7,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 
 LAB := test/integration/lab
 
-# The version that clusters in tests run. This is the newest that package mirrors have prebuilt.
-KUBERNETES ?= 1.34
+# The version that clusters in tests run, if not devk's default.
 export DEVK_LAB_KUBERNETES = $(KUBERNETES)
 
 .PHONY: build demo prepare lint test test-unit test-integration test-vm test-all fuzz catalogue bench bench-plan bench-start go
@@ -37,6 +36,8 @@ lint: go
 	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./pkg/...
 	GOOS=windows go vet ./cmd/... ./pkg/...
 
+# The newest version that package mirrors have prebuilt.
+test: KUBERNETES ?= 1.34
 test: test-unit test-integration
 
 test-unit: go

@@ -4,7 +4,6 @@ CONFORMANCE = bin/conformance -cache=$(DEVK_LAB_DIR)/cache -kubernetes-version=$
 
 # Kubernetes' own tests. A run that was cut short goes on where it stopped.
 conformance: export DEVK_LAB_PARTS := engines tools
-conformance: KUBERNETES = stable
 conformance: go
 	DEVK_LAB_VERSIONS= $(LAB) prepare
 	go build -o bin/conformance ./pkg/internal/conformance
