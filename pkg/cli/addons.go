@@ -8,10 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/addons"
-	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/apply"
 	"devk/pkg/internal/msg"
-	"devk/pkg/internal/profile"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
 )
 
 func (a *app) addonsCommand() *cobra.Command {
@@ -21,7 +22,7 @@ func (a *app) addonsCommand() *cobra.Command {
 }
 
 func (a *app) addonSwitch(use string, short msg.Template, enable bool) *cobra.Command {
-	request := lifecycle.AddonRequest{Enable: enable}
+	request := ops.AddonRequest{Enable: enable}
 	cmd := a.command(use, short, func(cmd *cobra.Command, args []string) (err error) {
 		chosen := make([]addons.Addon, len(args))
 		for i, name := range args {
@@ -38,11 +39,11 @@ func (a *app) addonSwitch(use string, short msg.Template, enable bool) *cobra.Co
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.MinimumNArgs(1), cobra.FixedCompletions(addons.Names(), cobra.ShellCompDirectiveDefault)
 	a.deleteDataFlag(cmd, &request.DeleteData)
-	cmd.Flags().DurationVar(&request.Timeout, "wait-timeout", lifecycle.DefaultWaitTimeout, a.text("How long to wait"))
+	cmd.Flags().DurationVar(&request.Timeout, "wait-timeout", apply.DefaultWaitTimeout, a.text("How long to wait"))
 	return a.withEvents(cmd)
 }
 
-func (a *app) setAddon(ctx context.Context, addon addons.Addon, request lifecycle.AddonRequest) error {
+func (a *app) setAddon(ctx context.Context, addon addons.Addon, request ops.AddonRequest) error {
 	cluster, err := a.cluster()
 	if err != nil {
 		return err
@@ -53,7 +54,7 @@ func (a *app) setAddon(ctx context.Context, addon addons.Addon, request lifecycl
 			return err
 		}
 	}
-	if err := a.env.SetAddon(ctx, a.profile, addon, request); err != nil || !registry {
+	if err := ops.SetAddon(ctx, a.env, a.profile, addon, request); err != nil || !registry {
 		return err
 	}
 	return a.exposeRegistry(ctx, cluster)
@@ -62,7 +63,7 @@ func (a *app) setAddon(ctx context.Context, addon addons.Addon, request lifecycl
 func (a *app) addonsListCommand() *cobra.Command {
 	type listed struct{ Profile, Status string }
 	cmd := a.command("list", "List the addons and whether each is enabled", func(*cobra.Command, []string) error {
-		enabled := profile.DefaultSpec().Addons
+		enabled := state.DefaultSpec().Addons
 		if cluster, err := a.cluster(); err == nil {
 			enabled = cluster.Profile.Addons
 		} else if !reason.NotFound.Is(err) {

@@ -1,17 +1,17 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"sync"
 
+	"devk/pkg/config"
 	"devk/pkg/driver"
+	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/event"
-	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/live"
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/reason"
 )
@@ -21,19 +21,21 @@ type app struct {
 	stdin, stdout, stderr *os.File
 	getenv                func(string) string
 	catalogue             msg.Catalogue
+	drivers               drivers.Set
+	settings              []config.Setting
 
 	// These are set once the command line has been read.
 	parsed  bool
 	profile string
 	output  outputFormat
-	env     lifecycle.Env
+	env     live.Env
 	// reporting is true once the command has only its result left to print.
 	reporting bool
 
 	mu      sync.Mutex
 	display display
 	timed   []event.Event
-	log     bytes.Buffer
+	log     logBuffer
 }
 
 // display shows events and the final failure. Its calls never overlap.
@@ -57,20 +59,12 @@ func (a *app) report(e event.Event) {
 	a.display.show(e)
 }
 
-func (a *app) newLog(verbose bool) *slog.Logger {
-	out := io.Writer(&a.log)
-	if verbose {
-		out = io.MultiWriter(out, a.stderr)
-	}
-	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: slog.LevelDebug}))
-}
-
 func (a *app) text(template msg.Template, pairs ...string) string {
 	return a.catalogue.Text(template, pairs...)
 }
 
 // cluster opens the profile that the command names.
-func (a *app) cluster() (*lifecycle.Cluster, error) { return a.env.Open(a.profile) }
+func (a *app) cluster() (*live.Cluster, error) { return a.env.Open(a.profile) }
 
 // print writes a command's result to standard output.
 func (a *app) print(text string) error {

@@ -6,27 +6,28 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"devk/pkg/internal/profile"
+	"devk/pkg/config"
+	"devk/pkg/internal/ops"
 )
 
 func (a *app) bundleCommand() *cobra.Command {
 	var flags startFlags
-	var images settingValues
+	var images []string
 	save := a.command("save FILE", "Pack Kubernetes, addons and images into one file", func(cmd *cobra.Command, args []string) error {
-		request, _, err := flags.build()
+		given, err := a.readStartFlags(&flags)
 		if err != nil {
 			return err
 		}
-		return a.env.SaveBundle(cmd.Context(), a.profile, request, profile.SplitList(images), args[0])
+		return ops.SaveBundle(cmd.Context(), a.env, a.profile, given.Cluster, config.SplitList(images), args[0])
 	})
 	a.addStartFlags(save, &flags)
 	// The others are taken, so that a start's command line can be reused, but they download nothing.
 	shown := []string{"driver", "kubernetes-version", "addons", "kit-source", "image-repository", "binary-mirror", "ca-cert"}
 	save.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(shown, flag.Name) })
-	save.Flags().Var(&images, "image", a.text("Images from your engine or a registry, which every new cluster will have once the bundle is loaded"))
+	save.Flags().StringArrayVar(&images, "image", nil, a.text("Images from your engine or a registry, which every new cluster will have once the bundle is loaded"))
 
 	load := a.command("load FILE", "Verify a bundle and install it in the cache", func(cmd *cobra.Command, args []string) error {
-		return a.env.LoadBundle(cmd.Context(), args[0])
+		return ops.LoadBundle(cmd.Context(), a.env, args[0])
 	})
 	for _, cmd := range []*cobra.Command{save, load} {
 		cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil

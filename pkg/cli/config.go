@@ -7,32 +7,33 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/preferences"
+	"devk/pkg/internal/compat/clusterfile"
+	"devk/pkg/internal/compat/settings"
 	"devk/pkg/internal/reason"
 )
 
 func (a *app) configCommand() *cobra.Command {
 	set := a.command("set KEY VALUE", "Save a default for a flag of devk start", func(cmd *cobra.Command, args []string) error {
-		return preferences.Set(cmd.Context(), a.env.Profiles.Home, args[0], args[1])
+		return a.env.Settings().SaveDefault(cmd.Context(), a.env.Profiles, args[0], args[1])
 	})
 	unset := a.command("unset KEY", "Forget a saved default", func(cmd *cobra.Command, args []string) error {
-		return preferences.Unset(cmd.Context(), a.env.Profiles.Home, args[0])
+		return a.env.Settings().ForgetDefault(cmd.Context(), a.env.Profiles, args[0])
 	})
 	get := a.command("get KEY", "Print a saved default", func(_ *cobra.Command, args []string) error {
-		saved, err := preferences.Load(a.env.Profiles.Home)
+		saved, err := a.env.Profiles.Defaults()
 		if err != nil {
 			return err
 		}
 		if value, found := saved[args[0]]; found {
 			return printResult(a, value, value+"\n")
 		}
-		if err := preferences.CheckKey(args[0]); err != nil {
+		if err := a.env.Settings().CheckKey(args[0]); err != nil {
 			return err
 		}
 		return reason.Usage.New("{name} is not set", "name", args[0]).WithFix("Run: {command}", "command", "devk config set "+args[0]+" VALUE")
 	})
 	view := a.command("view", "Print all saved defaults", func(*cobra.Command, []string) error {
-		saved, err := preferences.Load(a.env.Profiles.Home)
+		saved, err := a.env.Profiles.Defaults()
 		if err != nil {
 			return err
 		}
@@ -46,10 +47,17 @@ func (a *app) configCommand() *cobra.Command {
 		cmd.Args = cobra.ExactArgs(count)
 		cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) (keys []string, _ cobra.ShellCompDirective) {
 			if len(args) == 0 {
-				keys = preferences.Keys()
+				keys = settings.Resolver{Drivers: a.drivers}.Keys()
 			}
 			return keys, cobra.ShellCompDirectiveNoFileComp
 		}
 	}
-	return a.group("config", "Keep defaults for new clusters", set, a.withOutput(get), unset, a.withOutput(view))
+	schema := a.command("schema", "Print the JSON Schema of cluster files", func(*cobra.Command, []string) error {
+		text, err := clusterfile.Schema(a.env.Settings(), a.help)
+		if err != nil {
+			return err
+		}
+		return a.print(string(text) + "\n")
+	})
+	return a.group("config", "Keep defaults for new clusters", set, a.withOutput(get), unset, a.withOutput(view), schema)
 }

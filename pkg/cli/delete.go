@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/reason"
 )
 
@@ -20,13 +21,13 @@ func (a *app) deleteCommand() *cobra.Command {
 			return reason.Usage.New("--purge would also affect these profiles: {names}", "names", strings.Join(others, ", ")).
 				WithFix("Run: {command}", "command", "devk delete --all --purge")
 		}
-		if err := a.forProfiles(all, func(name string) error { return a.env.Delete(cmd.Context(), name, force) }); err != nil || !purge {
+		if err := a.forProfiles(all, func(name string) error { return ops.Delete(cmd.Context(), a.env, name, force) }); err != nil || !purge {
 			return err
 		}
-		return a.env.Purge(cmd.Context())
+		return ops.Purge(cmd.Context(), a.env)
 	})
 	cmd.Flags().BoolVar(&all, "all", false, a.text("Act on every profile"))
 	cmd.Flags().BoolVar(&purge, "purge", false, a.text("Also remove node images, and devk's files and cache under DEVK_HOME"))
-	cmd.Flags().BoolVar(&force, "force", false, a.text("Give up hosts and engines that cannot be reached"))
+	a.forceFlag(cmd, &force)
 	return a.withEvents(cmd)
 }

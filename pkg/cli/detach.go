@@ -26,7 +26,7 @@ func detached(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	return command, nil
 }
 
-// detachedKeeper implements lifecycle.Keeper with a process for each job.
+// detachedKeeper implements live.Keeper with a process for each job.
 type detachedKeeper struct{}
 
 func (k detachedKeeper) Mount(ctx context.Context, cluster, node string, mount driver.Mount) error {

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/ops"
 )
 
 type checkedHop struct {
@@ -14,7 +16,7 @@ type checkedHop struct {
 
 func (a *app) doctorCommand() *cobra.Command {
 	return a.withOutput(a.command("doctor", "Check the host, the drivers and the cluster, and name the first hop that is broken", func(cmd *cobra.Command, _ []string) error {
-		findings, err := a.env.Doctor(cmd.Context(), a.profile)
+		findings, err := ops.Doctor(cmd.Context(), a.env, a.profile)
 		if err != nil {
 			return err
 		}

@@ -53,13 +53,16 @@ func (a *app) nodeFlag(cmd *cobra.Command, node *string, short string) {
 	_ = cmd.RegisterFlagCompletionFunc("node", a.completeNodes)
 }
 
-// settingValues collects every use of a flag, as typed.
-type settingValues []string
+// typedValues collects every use of a flag, as it was typed.
+type typedValues struct {
+	typeName string
+	values   []string
+}
 
-func (v *settingValues) String() string { return strings.Join(*v, ",") }
-func (v *settingValues) Type() string   { return "value" }
+func (v *typedValues) String() string { return strings.Join(v.values, ",") }
+func (v *typedValues) Type() string   { return v.typeName }
 
-func (v *settingValues) Set(value string) error {
-	*v = append(*v, value)
+func (v *typedValues) Set(value string) error {
+	v.values = append(v.values, value)
 	return nil
 }

@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/ops"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/internal/reason"
@@ -22,7 +25,7 @@ func (a *app) ipCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		addresses, err := cluster.Addresses(cmd.Context(), node, types)
+		addresses, err := ops.Addresses(cmd.Context(), cluster, node, types)
 		if err != nil {
 			return err
 		}

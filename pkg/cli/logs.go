@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/files"
-	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/reason"
 	"devk/pkg/internal/redact"
 )
@@ -26,7 +27,7 @@ func (a *app) logsCommand() *cobra.Command {
 		}
 		if follow {
 			a.reporting = true
-			return cluster.FollowLogs(cmd.Context(), node, int(lines), a.stdout)
+			return ops.FollowLogs(cmd.Context(), cluster, node, int(lines), a.stdout)
 		}
 		return a.writeLogs(cmd.Context(), cluster, node, int(lines), file)
 	})
@@ -38,9 +39,9 @@ func (a *app) logsCommand() *cobra.Command {
 }
 
 // writeLogs removes secrets from a node's logs, and writes them to a file or, with none, to standard output.
-func (a *app) writeLogs(ctx context.Context, cluster *lifecycle.Cluster, node string, lines int, file string) error {
+func (a *app) writeLogs(ctx context.Context, cluster *live.Cluster, node string, lines int, file string) error {
 	var logs strings.Builder
-	if err := cluster.Logs(ctx, node, lines, &logs); err != nil {
+	if err := ops.Logs(ctx, cluster, node, lines, &logs); err != nil {
 		return err
 	}
 	text := redact.Secrets(logs.String())

@@ -1,4 +1,4 @@
-// Package cli is devk's command line: it parses, calls lifecycle, and prints.
+// Package cli is devk's command line: it parses, calls an operation, and prints.
 package cli
 
 import (
@@ -8,14 +8,34 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/spf13/cobra"
+
 	"devk/pkg/driver"
+	"devk/pkg/internal/compat/settings"
+	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/reason"
 	"devk/translations"
 )
 
+// Drivers lists devk's own, for a program that builds on one of them.
+func Drivers() []driver.Definition { return drivers.BuiltIn() }
+
+// Command returns the tree of commands, for tools that document it.
+func Command(more ...driver.Definition) *cobra.Command { return newApp(more).rootCommand() }
+
+func newApp(more []driver.Definition) *app {
+	a := &app{
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv,
+		catalogue: msg.Load(translations.Files, os.Getenv), drivers: drivers.BuiltIn().With(more...),
+	}
+	a.settings, a.display = settings.Resolver{Drivers: a.drivers}.All(), newTextDisplay(a.stderr, a.catalogue, a.getenv)
+	return a
+}
+
 // Main runs devk with the given arguments and returns its exit code.
-func Main(args []string) int {
+// A program may add drivers of its own, which are then preferred to devk's.
+func Main(args []string, more ...driver.Definition) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A second signal ends devk at once.
@@ -23,8 +43,7 @@ func Main(args []string) int {
 	// A reader that has gone must not kill a start half way.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, catalogue: msg.Load(translations.Files, os.Getenv)}
-	a.display = newTextDisplay(a.stderr, a.catalogue, a.getenv)
+	a := newApp(more)
 	root := a.rootCommand()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)

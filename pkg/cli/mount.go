@@ -3,7 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/profile"
+	"devk/pkg/config"
+	"devk/pkg/internal/compat/settings"
 	"devk/pkg/internal/share"
 )
 
@@ -11,7 +12,10 @@ func (a *app) mountCommand() *cobra.Command {
 	var node string
 	var request share.Request
 	cmd := a.command("mount HOST_FOLDER:NODE_FOLDER[:ro]", "Share a folder with a running node", func(cmd *cobra.Command, args []string) (err error) {
-		if request.Mount, err = profile.ParseMount(args[0]); err != nil {
+		if request.Mount, err = config.ParseMount(args[0]); err != nil {
+			return err
+		}
+		if request.Mount, err = settings.ResolveMount(request.Mount); err != nil {
 			return err
 		}
 		cluster, err := a.cluster()

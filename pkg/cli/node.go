@@ -7,33 +7,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/lifecycle"
+	"devk/pkg/config"
 	"devk/pkg/internal/msg"
-	"devk/pkg/internal/profile"
-	"devk/pkg/internal/ready"
+	"devk/pkg/internal/ops"
+	"devk/pkg/internal/state"
 )
 
 func (a *app) nodeCommand() *cobra.Command {
 	return a.group("node", "Add, remove, list, start and stop nodes", a.nodeAddCommand(), a.nodeDeleteCommand(), a.nodeListCommand(),
-		a.namedNodeCommand("start NAME", "Start a node that is stopped", func(cmd *cobra.Command, node profile.Node) error {
-			return a.adjust(cmd, lifecycle.StartRequest{Wake: node.Name})
+		a.namedNodeCommand("start NAME", "Start a node that is stopped", func(cmd *cobra.Command, node state.Node) error {
+			return ops.StartNode(cmd.Context(), a.env, a.profile, node.Name)
 		}),
-		a.namedNodeCommand("stop NAME", "Stop a node and keep its data", func(cmd *cobra.Command, node profile.Node) error {
-			return a.env.StopNode(cmd.Context(), a.profile, node.Name)
+		a.namedNodeCommand("stop NAME", "Stop a node and keep its data", func(cmd *cobra.Command, node state.Node) error {
+			return ops.StopNode(cmd.Context(), a.env, a.profile, node.Name)
 		}))
 }
 
-// adjust is a start of a cluster that exists, which leaves its settings, stopped nodes and kubectl's current context alone.
-func (a *app) adjust(cmd *cobra.Command, request lifecycle.StartRequest) error {
-	if _, err := a.cluster(); err != nil {
-		return err
-	}
-	request.Wait, request.LeaveStopped, request.KeepContext, request.KeepSettings = ready.Usable(), true, true, true
-	_, err := a.env.Start(cmd.Context(), a.profile, request)
-	return err
-}
-
-func (a *app) namedNodeCommand(use string, short msg.Template, run func(*cobra.Command, profile.Node) error) *cobra.Command {
+func (a *app) namedNodeCommand(use string, short msg.Template, run func(*cobra.Command, state.Node) error) *cobra.Command {
 	cmd := a.command(use, short, func(cmd *cobra.Command, args []string) error {
 		cluster, err := a.cluster()
 		if err != nil {
@@ -55,31 +45,25 @@ func oneName(cmd *cobra.Command, args []string) error {
 }
 
 func (a *app) nodeAddCommand() *cobra.Command {
-	var spec profile.NodeSpec
-	var request lifecycle.StartRequest
+	var spec config.NodeSpec
+	var options ops.Options
 	cmd := a.command("add", "Add a node", func(cmd *cobra.Command, _ []string) error {
 		spec.Etcd, spec.Worker = spec.ControlPlane, spec.Worker || !spec.ControlPlane
-		request.Nodes = func(p *profile.Profile) ([]profile.NodeSpec, error) { return p.Added(spec), nil }
-		return a.adjust(cmd, request)
+		return ops.AddNode(cmd.Context(), a.env, a.profile, spec, options)
 	})
-	a.timeoutFlag(cmd, &request)
+	a.timeoutFlag(cmd, &options)
 	cmd.Flags().BoolVar(&spec.ControlPlane, "control-plane", false, a.text("Run a control plane and etcd on it"))
 	cmd.Flags().BoolVar(&spec.Worker, "worker", true, a.text("Let it run workloads"))
 	return a.withEvents(cmd)
 }
 
 func (a *app) nodeDeleteCommand() *cobra.Command {
-	var request lifecycle.StartRequest
-	cmd := a.namedNodeCommand("delete NAME", "Drain a node, and remove it and its data", func(cmd *cobra.Command, node profile.Node) error {
-		// The command names the node, and so asks for its data to go.
-		request.DeleteData = true
-		request.Nodes = func(p *profile.Profile) ([]profile.NodeSpec, error) {
-			return slices.DeleteFunc(p.Specs(), func(spec profile.NodeSpec) bool { return spec.Name == node.Name }), nil
-		}
-		return a.adjust(cmd, request)
+	var options ops.Options
+	cmd := a.namedNodeCommand("delete NAME", "Drain a node, and remove it and its data", func(cmd *cobra.Command, node state.Node) error {
+		return ops.DeleteNode(cmd.Context(), a.env, a.profile, node.Name, options)
 	})
-	cmd.Flags().BoolVar(&request.Force, "force", false, a.text("Do not drain the node, and give its host up if that cannot be reached"))
-	a.timeoutFlag(cmd, &request)
+	a.forceFlag(cmd, &options.Force)
+	a.timeoutFlag(cmd, &options)
 	return cmd
 }
 

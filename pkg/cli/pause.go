@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/reason"
 )
 
@@ -21,7 +22,7 @@ func (a *app) pauseCommand() *cobra.Command {
 		if all {
 			namespaces = nil
 		}
-		count, err := a.env.Pause(cmd.Context(), a.profile, namespaces)
+		count, err := ops.Pause(cmd.Context(), a.env, a.profile, namespaces)
 		if err == nil {
 			a.env.Report.Info("Containers paused: {count}", "count", strconv.Itoa(count))
 		}
@@ -34,7 +35,7 @@ func (a *app) pauseCommand() *cobra.Command {
 
 func (a *app) unpauseCommand() *cobra.Command {
 	cmd := a.command("unpause", "Let all that was paused run again", func(cmd *cobra.Command, _ []string) error {
-		count, err := a.env.Unpause(cmd.Context(), a.profile)
+		count, err := ops.Unpause(cmd.Context(), a.env, a.profile)
 		if err == nil {
 			a.env.Report.Info("Containers unpaused: {count}", "count", strconv.Itoa(count))
 		}

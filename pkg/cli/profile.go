@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/cache"
-	"devk/pkg/internal/lifecycle"
-	"devk/pkg/internal/preferences"
-	"devk/pkg/internal/profile"
+	"devk/pkg/internal/compat/settings"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
 	"devk/pkg/internal/suggest"
 )
 
@@ -23,7 +24,7 @@ import (
 type listedProfile struct {
 	Name              string
 	Status            string
-	Config            *profile.Profile
+	Config            *state.Profile
 	Active            bool
 	ActiveKubeContext bool
 }
@@ -36,7 +37,7 @@ type profileList struct {
 func (a *app) profileCommand() *cobra.Command {
 	var light bool
 	list := a.command("list", "List all profiles", func(cmd *cobra.Command, _ []string) error {
-		summaries, err := a.env.List(cmd.Context(), !light)
+		summaries, err := ops.List(cmd.Context(), a.env, !light)
 		if err != nil {
 			return err
 		}
@@ -58,18 +59,17 @@ func (a *app) profileCommand() *cobra.Command {
 }
 
 func (a *app) chooseProfile(ctx context.Context, name string) error {
-	home := a.env.Profiles.Home
 	names, err := a.env.Profiles.Names()
 	switch near := suggest.Nearest(name, append(names, "list")); {
 	case err != nil:
 		return err
-	case name == profile.DefaultName || name == "default" && !slices.Contains(names, name):
-		name, err = profile.DefaultName, preferences.Unset(ctx, home, preferences.Profile)
+	case name == state.DefaultName || name == "default" && !slices.Contains(names, name):
+		name, err = state.DefaultName, a.env.Settings().ForgetDefault(ctx, a.env.Profiles, settings.ProfileKey)
 	case !slices.Contains(names, name) && len(near) > 0:
 		return reason.NotFound.New("There is no profile named {name}", "name", name).WithFix("Did you mean: {suggestion}", "suggestion", strings.Join(near, ", "))
 	default:
 		if _, err = a.env.Open(name); err == nil {
-			err = preferences.Set(ctx, home, preferences.Profile, name)
+			err = a.env.Settings().SaveDefault(ctx, a.env.Profiles, settings.ProfileKey, name)
 		}
 	}
 	if err != nil {
@@ -77,12 +77,12 @@ func (a *app) chooseProfile(ctx context.Context, name string) error {
 	}
 	a.env.Report.Info("Commands now act on {name}", "name", name)
 	if cluster, missing := a.env.Open(name); missing == nil && cluster.Profile.APIAddress != "" {
-		return cluster.SelectContext(ctx)
+		return ops.SelectContext(ctx, cluster)
 	}
 	return nil
 }
 
-func (a *app) printProfiles(summaries []lifecycle.Summary) error {
+func (a *app) printProfiles(summaries []ops.Summary) error {
 	all := profileList{Invalid: []listedProfile{}, Valid: []listedProfile{}}
 	rows := [][]string{{"PROFILE", "DRIVER", "RUNTIME", "IP", "VERSION", "STATUS", "NODES", "ACTIVE PROFILE", "ACTIVE KUBECONTEXT"}}
 	current, star := a.env.Kubeconfigs.Current(), map[bool]string{true: "*"}
@@ -94,7 +94,7 @@ func (a *app) printProfiles(summaries []lifecycle.Summary) error {
 				p.BinaryMirror = cache.Redact(p.BinaryMirror)
 			}
 			if p.Location != nil {
-				*p.Location = lifecycle.Redacted(*p.Location)
+				*p.Location = live.Redacted(*p.Location)
 			}
 			row[1], row[2], row[4], row[6] = p.Driver, "containerd", p.Kubernetes.Version, strconv.Itoa(len(p.Nodes))
 			if ip := p.Nodes[0].IP; ip.IsValid() {

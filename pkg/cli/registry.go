@@ -9,7 +9,7 @@ import (
 
 	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/live"
 	"devk/pkg/internal/reason"
 )
 
@@ -27,7 +27,7 @@ func (a *app) forwardRegistryCommand() *cobra.Command {
 }
 
 // exposeRegistry makes sure that the registry addon can be reached from this computer, and says where.
-func (a *app) exposeRegistry(ctx context.Context, cluster *lifecycle.Cluster) error {
+func (a *app) exposeRegistry(ctx context.Context, cluster *live.Cluster) error {
 	if cluster.RegistryNeedsForwarding(ctx) {
 		if err := cluster.CheckRegistryPort(ctx); err != nil {
 			return err
@@ -40,7 +40,7 @@ func (a *app) exposeRegistry(ctx context.Context, cluster *lifecycle.Cluster) er
 	return nil
 }
 
-func (a *app) spawnForwarder(ctx context.Context, cluster *lifecycle.Cluster) error {
+func (a *app) spawnForwarder(ctx context.Context, cluster *live.Cluster) error {
 	forwarder, err := detached(ctx, forwardRegistry, "--profile="+a.profile)
 	if err != nil {
 		return err

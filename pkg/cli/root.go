@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/live"
 	"devk/pkg/internal/msg"
-	"devk/pkg/internal/profile"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
 	"devk/pkg/internal/suggest"
 )
 
@@ -21,11 +21,11 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.profile, "profile", "p", profile.DefaultName, a.text("Name of the cluster"))
-	verbose := flags.Bool("verbose", false, a.text("Print the debug log too"))
+	flags.StringVarP(&a.profile, "profile", "p", state.DefaultName, a.text("Name of the cluster"))
+	logging := a.addLogFlags(flags)
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		// minikube's names for the same flags.
-		if ours, ok := map[string]string{"vm-driver": "driver", "alsologtostderr": "verbose"}[name]; ok {
+		// Other names for the same flags.
+		if ours, ok := map[string]string{"vm-driver": "driver", "verbose": "alsologtostderr"}[name]; ok {
 			name = ours
 		}
 		return pflag.NormalizedName(name)
@@ -33,14 +33,15 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	_ = root.RegisterFlagCompletionFunc("profile", a.completeProfiles)
 
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if err := a.applyEnvironment(cmd.Flags()); err != nil {
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		layers, err := applyEnvironment(cmd.Flags())
+		if err != nil {
 			return err
 		}
 		if a.output == formatJSON && cmd.Annotations[streamsEvents] != "" {
 			a.display = newJSONDisplay(a.stdout)
 		}
-		if a.env, err = lifecycle.NewEnv(a.getenv, a.report, a.newLog(*verbose)); err != nil {
+		if a.env, err = live.NewEnv(a.drivers, a.getenv, a.report, a.newLog(logging)); err != nil {
 			return err
 		}
 		a.env.Keeper = detachedKeeper{}
@@ -48,7 +49,7 @@ func (a *app) rootCommand() *cobra.Command {
 			a.env.Confirm = a.confirm
 		}
 		a.parsed = true
-		return a.applyPreferences(cmd)
+		return a.applyDefaults(layers)
 	}
 	return root
 }
@@ -102,18 +103,15 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	return invalid
 }
 
-// applyEnvironment gives each flag that was left out the value of DEVK_FLAG_NAME.
-func (a *app) applyEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "DEVK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := a.getenv(variable); value != "" && !flag.Changed && err == nil {
-			err = reason.Usage.Wrap(flags.Set(flag.Name, value), "{variable} is not valid", "variable", variable)
-		}
-	})
-	return err
-}
-
 func (a *app) completeProfiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	names, _ := a.env.Profiles.Names()
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// workCommands are for working with a cluster that runs.
+func (a *app) workCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.imageCommand(), a.addonsCommand(), a.serviceCommand(), a.tunnelCommand(), a.cpCommand(), a.mountCommand(),
+		a.configCommand(), a.forwardRegistryCommand(), a.relayProxyCommand(),
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/reason"
 )
 
@@ -50,7 +51,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []string, logFile string) error {
-	request, _, err := flags.build()
+	given, err := a.readStartFlags(flags)
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []s
 	defer func() { _ = os.RemoveAll(private) }()
 	a.env.Kubeconfigs = kubeconfig.Files{filepath.Join(private, "kubeconfig")}
 
-	failure := a.start(ctx, request, flags.trace)
+	failure := a.start(ctx, given.Cluster, flags)
 	if failure == nil {
 		failure = a.runAttached(ctx, args, []string{"KUBECONFIG=" + a.env.Kubeconfigs[0], "DEVK_PROFILE=" + a.profile})
 	}
@@ -80,7 +81,7 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []s
 			a.env.Report.Info("The cluster's logs are in {path}", "path", logFile)
 		}
 	}
-	if err := a.env.Delete(after, a.profile, false); failure == nil {
+	if err := ops.Delete(after, a.env, a.profile, false); failure == nil {
 		return err
 	} else if err != nil {
 		a.env.Report.Warn(reason.Of(err))

@@ -8,21 +8,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/lifecycle"
+	"devk/pkg/internal/live"
 	"devk/pkg/internal/msg"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/reason"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
-	named := func(use string, short msg.Template, act func(lifecycle.Env, context.Context, string, string) error) *cobra.Command {
-		cmd := a.command(use, short, func(cmd *cobra.Command, args []string) error { return act(a.env, cmd.Context(), a.profile, args[0]) })
+	named := func(use string, short msg.Template, act func(context.Context, live.Env, string, string) error) *cobra.Command {
+		cmd := a.command(use, short, func(cmd *cobra.Command, args []string) error { return act(cmd.Context(), a.env, a.profile, args[0]) })
 		cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), a.completeSnapshots
 		return a.withEvents(cmd)
 	}
 	return a.group("snapshot", "Save a cluster's state, and return to it",
-		named("save NAME", "Save the cluster's objects, volumes and images", lifecycle.Env.SaveSnapshot),
-		named("restore NAME", "Return to a snapshot, and lose what was written since", lifecycle.Env.RestoreSnapshot),
-		named("delete NAME", "Delete a snapshot", lifecycle.Env.DeleteSnapshot),
+		named("save NAME", "Save the cluster's objects, volumes and images", ops.SaveSnapshot),
+		named("restore NAME", "Return to a snapshot, and lose what was written since", ops.RestoreSnapshot),
+		named("delete NAME", "Delete a snapshot", ops.DeleteSnapshot),
 		a.withOutput(a.command("list", "List the snapshots", a.listSnapshots)))
 }
 
@@ -60,7 +61,7 @@ func (a *app) completeSnapshots(*cobra.Command, []string, string) (names []strin
 
 func (a *app) resetCommand() *cobra.Command {
 	cmd := a.command("reset", "Return to a just-started cluster, and lose its objects and volumes", func(cmd *cobra.Command, _ []string) error {
-		return a.env.Reset(cmd.Context(), a.profile)
+		return ops.Reset(cmd.Context(), a.env, a.profile)
 	})
 	cmd.Long = a.text("Returns to a just-started cluster. Objects and volumes are lost. The address, the kubeconfig, loaded images, addons and snapshots stay.")
 	return a.withEvents(cmd)

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/lifecycle"
-	"devk/pkg/internal/profile"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
 )
 
 // Scripts read these lines, so they are not translated.
@@ -43,9 +43,9 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			nodes = []profile.Node{node}
+			nodes = []state.Node{node}
 		}
-		statuses, problems := cluster.Statuses(cmd.Context(), nodes)
+		statuses, problems := ops.Statuses(cmd.Context(), cluster, nodes)
 		for _, problem := range problems {
 			defer a.env.Report.Warn(problem)
 		}
@@ -58,7 +58,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return a.withOutput(cmd)
 }
 
-func (a *app) printStatuses(layout *template.Template, statuses []lifecycle.Status) error {
+func (a *app) printStatuses(layout *template.Template, statuses []ops.Status) error {
 	var text strings.Builder
 	code := 0
 	for _, status := range statuses {
@@ -76,11 +76,11 @@ func (a *app) printStatuses(layout *template.Template, statuses []lifecycle.Stat
 	return exitWith(code)
 }
 
-func statusCode(status lifecycle.Status) (code int) {
+func statusCode(status ops.Status) (code int) {
 	for bit, fine := range []bool{
-		status.Host == lifecycle.Running,
-		status.Kubelet == lifecycle.Running && (status.Worker || status.APIServer == lifecycle.Running),
-		status.Worker || status.Kubeconfig == lifecycle.Configured,
+		status.Host == ops.Running,
+		status.Kubelet == ops.Running && (status.Worker || status.APIServer == ops.Running),
+		status.Worker || status.Kubeconfig == ops.Configured,
 	} {
 		if !fine {
 			code |= 1 << bit

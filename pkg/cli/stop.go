@@ -4,12 +4,14 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/ops"
 )
 
 func (a *app) stopCommand() *cobra.Command {
 	var all, keepContext bool
 	cmd := a.command("stop", "Stop a cluster and keep its data", func(cmd *cobra.Command, _ []string) error {
-		return a.forProfiles(all, func(name string) error { return a.env.Stop(cmd.Context(), name, keepContext) })
+		return a.forProfiles(all, func(name string) error { return ops.Stop(cmd.Context(), a.env, name, keepContext) })
 	})
 	cmd.Flags().BoolVar(&all, "all", false, a.text("Act on every profile"))
 	cmd.Flags().BoolVar(&keepContext, "keep-context-active", false, a.text("Leave kubectl's current context as it is"))

@@ -7,27 +7,34 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"os"
-	"slices"
 
 	"k8s.io/client-go/rest"
 
+	"devk/pkg/config"
+	"devk/pkg/driver"
+	"devk/pkg/internal/apply"
+	"devk/pkg/internal/compat/clusterfile"
+	"devk/pkg/internal/compat/settings"
+	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/event"
-	"devk/pkg/internal/images"
-	"devk/pkg/internal/kube"
-	"devk/pkg/internal/lifecycle"
-	"devk/pkg/internal/preferences"
-	"devk/pkg/internal/profile"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/ready"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
 )
 
 // Options describe a cluster. The zero value gives what `devk start` does.
 type Options struct {
-	// Flags are those of `devk start` that describe the cluster, by name and
-	// without dashes, such as "driver", "kubernetes-version" and "addons".
+	// Config is the cluster's nodes, version, addons, ports and other settings.
+	Config config.Cluster
+	// Flags are settings as `devk start` takes them, by name and without dashes. Config counts for more.
 	Flags map[string][]string
+	// File is the path of a cluster file. Flags and Config count for more.
+	File string
+	// Drivers are added to devk's own.
+	Drivers []driver.Definition
 	// Home and Kubeconfig replace DEVK_HOME and KUBECONFIG.
 	Home, Kubeconfig string
 	// DeleteData lets Start remove objects that have left a folder of manifests even if data goes with them.
@@ -38,27 +45,20 @@ type Options struct {
 
 // Cluster is a handle on one cluster.
 type Cluster struct {
-	env     lifecycle.Env
-	name    string
-	options Options
+	env        live.Env
+	name       string
+	config     config.Cluster
+	deleteData bool
 }
 
 // New returns a handle, whether or not the cluster exists. It changes nothing.
 func New(name string, options Options) (*Cluster, error) {
-	if err := profile.CheckName(name); err != nil {
+	if err := state.CheckName(name); err != nil {
 		return nil, err
 	}
-	for flag := range options.Flags {
-		if !slices.ContainsFunc(profile.Settings(), func(setting profile.Setting) bool { return setting.Name == flag }) {
-			if err := preferences.CheckKey(flag); err != nil {
-				return nil, err
-			}
-		}
-	}
-	options.Flags = maps.Clone(options.Flags)
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	overrides := map[string]string{"DEVK_HOME": options.Home, "KUBECONFIG": options.Kubeconfig}
-	env, err := lifecycle.NewEnv(func(name string) string { return cmp.Or(overrides[name], os.Getenv(name)) }, func(e event.Event) {
+	env, err := live.NewEnv(drivers.BuiltIn().With(options.Drivers...), func(name string) string { return cmp.Or(overrides[name], os.Getenv(name)) }, func(e event.Event) {
 		switch e.Kind {
 		case event.Info, event.StepBegan:
 			log.Info(e.Message.String())
@@ -69,56 +69,46 @@ func New(name string, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{env: env, name: name, options: options}, nil
+	given, err := options.merged(env.Settings())
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{env: env, name: name, config: given, deleteData: options.DeleteData}, nil
+}
+
+func (o Options) merged(resolver settings.Resolver) (config.Cluster, error) {
+	var file clusterfile.File
+	flags, err := config.Parse(o.Flags)
+	if err == nil && o.File != "" {
+		file, err = clusterfile.Read(o.File, resolver)
+	}
+	if err != nil {
+		return config.Cluster{}, err
+	}
+	merged := file.Cluster.Overridden(flags).Overridden(o.Config)
+	for flag, value := range merged.DriverOptions {
+		if _, err := resolver.ParseOption(flag, value); err != nil {
+			return merged, err
+		}
+	}
+	return merged.Checked()
 }
 
 // Start creates or starts the cluster, and returns its administrator's config
 // once a pod can run. kubectl's current context stays as it is.
 func (c *Cluster) Start(ctx context.Context) (*rest.Config, error) {
-	saved, err := preferences.Load(c.env.Profiles.Home)
-	if err != nil {
-		return nil, err
-	}
-	wait, err := ready.Parse(nil)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := c.env.Start(ctx, c.name, lifecycle.StartRequest{Values: c.options.Flags, Defaults: saved.Values(), Wait: wait, KeepContext: true, DeleteData: c.options.DeleteData}); err != nil {
+	options := ops.Options{Options: apply.Options{Wait: ready.Usable(), KeepContext: true}, DeleteData: c.deleteData}
+	if _, err := ops.Start(ctx, c.env, c.name, c.config, options); err != nil {
 		return nil, err
 	}
 	return c.RESTConfig(ctx)
 }
 
-// RESTConfig returns the administrator's config of a running cluster.
-func (c *Cluster) RESTConfig(ctx context.Context) (*rest.Config, error) {
-	opened, err := c.env.Open(c.name)
-	if err != nil {
-		return nil, err
-	}
-	address, keys, err := opened.API(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return kube.Config(address, keys), nil
-}
-
-// LoadImage copies an image from this computer's Docker or Podman to all nodes.
-func (c *Cluster) LoadImage(ctx context.Context, image string) error {
-	opened, err := c.env.Open(c.name)
-	if err != nil {
-		return err
-	}
-	return opened.WithImages(ctx, func(nodes images.Nodes) error {
-		_, err := nodes.Load(ctx, images.FromEngines(images.Engines(opened.Profile.Driver), image, nil), "")
-		return err
-	})
-}
-
 // Stop shuts the cluster down and keeps its data.
-func (c *Cluster) Stop(ctx context.Context) error { return c.env.Stop(ctx, c.name, false) }
+func (c *Cluster) Stop(ctx context.Context) error { return ops.Stop(ctx, c.env, c.name, false) }
 
 // Delete removes the cluster and its data. It is no error if there is none.
-func (c *Cluster) Delete(ctx context.Context) error { return c.env.Delete(ctx, c.name, false) }
+func (c *Cluster) Delete(ctx context.Context) error { return ops.Delete(ctx, c.env, c.name, false) }
 
 // Reason returns the stable ID of a failure, as `devk explain` lists them, or "" if err has none.
 func Reason(err error) string {

@@ -14,6 +14,7 @@ import (
 	"devk/pkg/internal/msg"
 	"devk/pkg/internal/provision"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
 	"devk/pkg/internal/suggest"
 )
 
@@ -22,11 +23,11 @@ var embedded embed.FS
 
 // Addons that other code treats specially.
 const (
-	Storage       = "storage"
-	Registry      = "registry"
-	LoadBalancer  = "load-balancer"
+	Storage       = state.StorageAddon
+	Registry      = state.RegistryAddon
+	LoadBalancer  = state.LoadBalancerAddon
 	Flannel       = "flannel"
-	NetworkPolicy = "network-policy"
+	NetworkPolicy = state.NetworkPolicyAddon
 )
 
 // RegistryNodePort is where the registry listens on the first node's address.
@@ -37,8 +38,6 @@ type Addon struct {
 	// Name is a word, or for a user's addon the absolute path of its folder.
 	Name    string
 	Summary msg.Template
-	// Default addons are enabled in a new cluster.
-	Default bool
 	Images  []extras.Image
 
 	aliases []string
@@ -87,14 +86,14 @@ func All() []Addon {
 			Images: []extras.Image{extras.Traefik()}, manifest: "ingress.yaml",
 			probe: "/api/v1/namespaces/traefik/services/traefik-health:8080/proxy/ping",
 		},
-		{Name: LoadBalancer, Summary: "An address for each Service of type LoadBalancer", Default: true, onNode: loadBalancer},
+		{Name: LoadBalancer, Summary: "An address for each Service of type LoadBalancer", onNode: loadBalancer},
 		{
 			Name: "metrics-server", Summary: "Figures for kubectl top and for autoscalers",
 			Images: []extras.Image{extras.MetricsServer()}, manifest: "metrics-server.yaml",
 			probe: "/apis/metrics.k8s.io/v1beta1/nodes", probeWants: `"usage"`,
 		},
 		{
-			Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies, by kube-router", Default: true,
+			Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies, by kube-router",
 			Images: []extras.Image{extras.KubeRouter()}, manifest: "network-policy.yaml", module: packetFilter(),
 			leftovers: DropPolicyRules, everyNode: true,
 		},
@@ -105,8 +104,8 @@ func All() []Addon {
 		},
 		{
 			Name: Storage, aliases: []string{"default-storageclass", "storage-provisioner", "storage-provisioner-rancher"},
-			Summary: "The default StorageClass, with volumes in folders on the node", Default: true,
-			Images: []extras.Image{extras.LocalPath(), extras.BusyBox()}, manifest: "storage.yaml",
+			Summary: "The default StorageClass, with volumes in folders on the node",
+			Images:  []extras.Image{extras.LocalPath(), extras.BusyBox()}, manifest: "storage.yaml",
 		},
 	}
 }
@@ -136,6 +135,12 @@ func Find(name string) (Addon, error) {
 		return Addon{}, unknown.WithFix("Did you mean: {suggestion}", "suggestion", strings.Join(near, ", "))
 	}
 	return Addon{}, unknown.WithFix("Choose one of {choices}, or a folder of manifests such as ./addon", "choices", strings.Join(Names(), ", "))
+}
+
+// Lookup finds an addon by the name that a profile has for it. It may be one that this devk does not know.
+func Lookup(name string) (Addon, bool) {
+	addon, err := Find(name)
+	return addon, err == nil
 }
 
 // Check refuses a user's addon whose manifests cannot be read.

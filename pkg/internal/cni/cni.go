@@ -7,20 +7,21 @@ import (
 	"net/netip"
 	"strings"
 
-	"devk/pkg/internal/profile"
+	"devk/pkg/config"
 	"devk/pkg/internal/provision"
+	"devk/pkg/internal/state"
 )
 
 const configPath = "/etc/cni/net.d/10-devk.conflist"
 
 // Network is a cluster's pod network.
 type Network struct {
-	profile.Kubernetes
+	state.Kubernetes
 	custom *custom
 }
 
 // Open reads and checks the user's own config, if there is one, for nodes of an architecture.
-func Open(spec profile.Kubernetes, arch string) (network Network, err error) {
+func Open(spec state.Kubernetes, arch string) (network Network, err error) {
 	network.Kubernetes = spec
 	if path := spec.CNIConfig(); path != "" {
 		network.custom, err = readCustom(path, arch)
@@ -29,12 +30,12 @@ func Open(spec profile.Kubernetes, arch string) (network Network, err error) {
 }
 
 // Routed reports whether devk gives each node routes to the pods of the others.
-func (n Network) Routed() bool { return n.CNI != profile.NoCNI && n.CNIAddon() == "" }
+func (n Network) Routed() bool { return n.CNI != config.NoCNI && n.CNIAddon() == "" }
 
 // Change connects a node's pods with no daemon, unless the user brings a network that does that itself.
-func (n Network) Change(node profile.Node) provision.Change {
+func (n Network) Change(node state.Node) provision.Change {
 	change := provision.Change{Name: "pod-network"}
-	if !n.Routed() && n.CNI != profile.FlannelCNI {
+	if !n.Routed() && n.CNI != config.FlannelCNI {
 		return change
 	}
 	shares := n.PodRangesOf(node)
@@ -63,7 +64,7 @@ table %[1]s devk-pods {
 // config uses ptp, which routes rather than bridges, so Services work on hosts that have not loaded br_netfilter.
 func (n Network) config(shares []netip.Prefix) string {
 	plugin := `"type": "ptp"`
-	if n.CNI == profile.BridgeCNI {
+	if n.CNI == config.BridgeCNI {
 		plugin = `"type": "bridge", "bridge": "cni0", "isGateway": true, "hairpinMode": true`
 	}
 	var ranges [][]map[string]netip.Prefix

@@ -52,6 +52,9 @@ func (r Reporter) Info(template msg.Template, pairs ...string) {
 	r.emit(Event{Kind: Info, Message: msg.New(template, pairs...)})
 }
 
+// Say is Info for a message that is made already.
+func (r Reporter) Say(message msg.Message) { r.emit(Event{Kind: Info, Message: message}) }
+
 // Warn reports a problem that devk carries on after.
 func (r Reporter) Warn(problem *reason.Error) {
 	r.emit(Event{Kind: Warning, Message: problem.Message, Problem: problem})

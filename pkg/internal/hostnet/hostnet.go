@@ -3,7 +3,6 @@ package hostnet
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 	"net"
@@ -100,20 +99,6 @@ func FreeSubnets(first netip.Prefix, taken []netip.Prefix) []netip.Prefix {
 		}
 	}
 	return free
-}
-
-// ServiceAddresses lists those kept for load balancers, at the top of a subnet: .200 to .254 in a /24.
-func ServiceAddresses(subnet netip.Prefix) (pool []netip.Addr) {
-	if !subnet.IsValid() {
-		return nil
-	}
-	size := uint32(1) << (32 - subnet.Bits())
-	first := subnet.Masked().Addr().As4()
-	binary.BigEndian.PutUint32(first[:], binary.BigEndian.Uint32(first[:])+size-min(56, size/2))
-	for address := netip.AddrFrom4(first); subnet.Contains(address.Next()); address = address.Next() {
-		pool = append(pool, address)
-	}
-	return pool
 }
 
 // CheckPorts refuses host ports that cannot be published.

@@ -79,7 +79,7 @@ func Ensure(ctx context.Context, store *cache.Cache, request Request) (*Kit, err
 }
 
 func fetch(ctx context.Context, store *cache.Cache, request Request) (*Kit, error) {
-	version, recipe := request.Release.Version, request.Release.recipe()
+	version := request.Release.Version
 	unlock, err := store.Lock(ctx, "Kubernetes "+version+" "+request.Arch)
 	if err != nil {
 		return nil, err
@@ -93,12 +93,19 @@ func fetch(ctx context.Context, store *cache.Cache, request Request) (*Kit, erro
 	if err != nil {
 		return nil, err
 	}
-	manifest := Manifest{FormatVersion: formatVersion, Version: version, Arch: request.Arch, Source: source, Files: cache.Set{}}
+	manifest := Manifest{Version: version, Arch: request.Arch, Source: source, Files: cache.Set{}}
 	message := msg.New("Fetching Kubernetes {version} for {arch} from the {source} source", "version", version, "arch", request.Arch, "source", string(source))
 	if err := store.Report.Step("kit", message, func() error { return from.fill(ctx, &manifest) }); err != nil {
 		return nil, err
 	}
-	return &Kit{Manifest: manifest, Recipe: recipe, store: store}, cache.WriteRecord(store, request.recordName(source, recipe), manifest)
+	return Keep(store, request, manifest)
+}
+
+// Keep records a manifest whose blobs are in the cache as this devk's kit for a request.
+func Keep(store *cache.Cache, request Request, manifest Manifest) (*Kit, error) {
+	recipe := request.Release.recipe()
+	manifest.FormatVersion = formatVersion
+	return &Kit{Manifest: manifest, Recipe: recipe, store: store}, cache.WriteRecord(store, request.recordName(manifest.Source, recipe), manifest)
 }
 
 func choose(ctx context.Context, store *cache.Cache, request Request) (Source, supplier, error) {

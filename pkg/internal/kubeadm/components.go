@@ -7,10 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"devk/pkg/config"
 	"devk/pkg/internal/etcd"
 	"devk/pkg/internal/kit"
-	"devk/pkg/internal/profile"
 	"devk/pkg/internal/provision"
+	"devk/pkg/internal/state"
 )
 
 // argument is a flag or an environment variable.
@@ -27,101 +28,101 @@ type volume struct {
 }
 
 // ownFlags lists those that differ from kubeadm's. The manual gives the gain and cost of each that is there for speed.
-func (c Cluster) ownFlags(component string) []argument {
+func (s Setup) ownFlags(component string) []argument {
 	controller := []argument{
-		{"leader-elect", strconv.FormatBool(c.VirtualIP.IsValid())},
+		{"leader-elect", strconv.FormatBool(s.VirtualIP.IsValid())},
 		{"tls-cert-file", healthDir + "/tls.crt"}, {"tls-private-key-file", healthDir + "/tls.key"},
 	}
 	switch component {
-	case profile.APIServer:
-		return c.apiServerFlags()
-	case profile.ControllerManager:
+	case config.APIServer:
+		return s.apiServerFlags()
+	case config.ControllerManager:
 		// It starts some forty controllers, three requests each, behind one rate limit.
 		return append(controller, argument{"kube-api-qps", "500"}, argument{"kube-api-burst", "1000"}, argument{"flex-volume-plugin-dir", volumePluginDir})
-	case profile.Scheduler:
+	case config.Scheduler:
 		return controller
-	case profile.Etcd:
-		return c.etcdFlags()
+	case config.Etcd:
+		return s.etcdFlags()
 	default:
-		return c.kubeletFlags()
+		return s.kubeletFlags()
 	}
 }
 
-func (c Cluster) kubeletFlags() []argument {
-	flags := []argument{{"node-ip", commas(c.Node.Addresses())}}
-	if c.emulated() {
+func (s Setup) kubeletFlags() []argument {
+	flags := []argument{{"node-ip", commas(s.Node.Addresses())}}
+	if s.emulated() {
 		// Reading every cgroup's figures each 10 s would starve etcd.
 		flags = append(flags, argument{"housekeeping-interval", "55s"})
 	}
 	return flags
 }
 
-func (c Cluster) emulated() bool { return c.Slowdown > 1 }
+func (s Setup) emulated() bool { return s.Slowdown > 1 }
 
-func (c Cluster) apiServerFlags() []argument {
+func (s Setup) apiServerFlags() []argument {
 	var flags []argument
-	if !c.Node.Etcd {
+	if !s.Node.Etcd {
 		var servers []string
-		for _, member := range c.Members {
+		for _, member := range s.Members {
 			if member.Etcd {
 				servers = append(servers, etcd.ClientURL(member.IP))
 			}
 		}
 		flags = append(flags, argument{"etcd-servers", strings.Join(servers, ",")})
 	}
-	if c.NodePortRange != "" {
-		flags = append(flags, argument{"service-node-port-range", c.NodePortRange})
+	if s.NodePortRange != "" {
+		flags = append(flags, argument{"service-node-port-range", s.NodePortRange})
 	}
-	if len(c.AdmissionPlugins) > 0 {
-		flags = append(flags, argument{"enable-admission-plugins", "NodeRestriction," + strings.Join(c.AdmissionPlugins, ",")})
+	if len(s.AdmissionPlugins) > 0 {
+		flags = append(flags, argument{"enable-admission-plugins", "NodeRestriction," + strings.Join(s.AdmissionPlugins, ",")})
 	}
 	return flags
 }
 
-func (c Cluster) etcdFlags() []argument {
+func (s Setup) etcdFlags() []argument {
 	switch {
-	case len(c.Node.Peers) > 1 && c.Node.Founder:
-		return []argument{{"initial-cluster", strings.Join(c.Node.Peers, ",")}}
-	case len(c.Node.Peers) > 1:
-		return []argument{{"initial-cluster", strings.Join(c.Node.Peers, ",")}, {"initial-cluster-state", "existing"}}
-	case profile.Count(c.Members, func(node profile.Node) bool { return node.Etcd }) > 1 || c.VirtualIP.IsValid():
+	case len(s.Node.Peers) > 1 && s.Node.Founder:
+		return []argument{{"initial-cluster", strings.Join(s.Node.Peers, ",")}}
+	case len(s.Node.Peers) > 1:
+		return []argument{{"initial-cluster", strings.Join(s.Node.Peers, ",")}, {"initial-cluster-state", "existing"}}
+	case state.Count(s.Members, func(node state.Node) bool { return node.Etcd }) > 1 || s.VirtualIP.IsValid():
 		return nil
-	case c.emulated():
-		return []argument{c.rareProgressNotices()}
+	case s.emulated():
+		return []argument{s.rareProgressNotices()}
 	default:
 		// A lone member still waits out an election timeout before it votes for itself.
-		return []argument{{"heartbeat-interval", "100"}, {"election-timeout", "500"}, c.rareProgressNotices()}
+		return []argument{{"heartbeat-interval", "100"}, {"election-timeout", "500"}, s.rareProgressNotices()}
 	}
 }
 
 // rareProgressNotices spares an idle cluster a quarter of its CPU. The notices let a watch
 // resume at another API server without a new list, which is of little use where there is one.
-func (c Cluster) rareProgressNotices() argument {
+func (s Setup) rareProgressNotices() argument {
 	name := "watch-progress-notify-interval"
 	// Until 1.34, Kubernetes comes with etcd 3.5.
-	if !(kit.Release{Version: c.Node.Version}).AtLeast(34) {
+	if !(kit.Release{Version: s.Node.Version}).AtLeast(34) {
 		name = "experimental-" + name
 	}
 	return argument{name, "1m"}
 }
 
 // arguments are a component's flags. The node's replace the cluster's of the same name, and those devk's.
-func (c Cluster) arguments(component string) []argument {
-	all := append([]argument{}, c.ownFlags(component)...)
-	if len(c.FeatureGates) > 0 && component != profile.Etcd && component != profile.Kubelet {
+func (s Setup) arguments(component string) []argument {
+	all := append([]argument{}, s.ownFlags(component)...)
+	if len(s.FeatureGates) > 0 && component != config.Etcd && component != config.Kubelet {
 		var gates []string
-		for _, name := range slices.Sorted(maps.Keys(c.FeatureGates)) {
-			gates = append(gates, fmt.Sprintf("%s=%t", name, c.FeatureGates[name]))
+		for _, name := range slices.Sorted(maps.Keys(s.FeatureGates)) {
+			gates = append(gates, fmt.Sprintf("%s=%t", name, s.FeatureGates[name]))
 		}
 		all = append(all, argument{"feature-gates", strings.Join(gates, ",")})
 	}
 	var users []argument
-	for _, option := range c.ExtraOptions {
+	for _, option := range s.ExtraOptions {
 		if option.Component == component {
 			users = append(users, argument{option.Key, option.Value})
 		}
 	}
-	return override(override(all, users), sorted(c.Node.Components[component].Args))
+	return override(override(all, users), sorted(s.Node.Components[component].Args))
 }
 
 func override(base, top []argument) []argument {
@@ -138,27 +139,27 @@ func sorted(values map[string]string) []argument {
 	return all
 }
 
-func (c Cluster) environment(component string) []argument {
+func (s Setup) environment(component string) []argument {
 	own := []argument{}
-	if c.emulated() {
+	if s.emulated() {
 		// An emulated machine is short of CPU long before it is short of memory.
 		own = append(own, argument{"GOGC", "300"})
-	} else if component == profile.APIServer || component == profile.Etcd {
+	} else if component == config.APIServer || component == config.Etcd {
 		// These two hold half of an idle cluster's memory.
 		own = append(own, argument{"GOGC", "50"})
 	}
-	return override(own, sorted(c.Node.Components[component].Env))
+	return override(own, sorted(s.Node.Components[component].Env))
 }
 
-func (c Cluster) volumes(component string) []volume {
+func (s Setup) volumes(component string) []volume {
 	all := []volume{}
-	if component == profile.ControllerManager || component == profile.Scheduler {
+	if component == config.ControllerManager || component == config.Scheduler {
 		all = append(all, volume{"health", healthDir, healthDir, true})
 	}
-	if program := "kube-" + component; c.Node.Built[program] != "" {
+	if program := "kube-" + component; s.Node.Built[program] != "" {
 		all = append(all, volume{"built", provision.BuiltDir + "/" + program, "/usr/local/bin/" + program, true})
 	}
-	for i, mount := range c.Node.Components[component].Mounts {
+	for i, mount := range s.Node.Components[component].Mounts {
 		all = append(all, volume{"extra-" + strconv.Itoa(i), mount.Host, mount.Node, mount.ReadOnly})
 	}
 	return all

@@ -4,6 +4,10 @@ package kubeadm
 import (
 	"bytes"
 	"cmp"
+
+	"devk/pkg/config"
+	"devk/pkg/internal/state"
+
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -18,7 +22,6 @@ import (
 
 	"devk/pkg/internal/kit"
 	"devk/pkg/internal/pki"
-	"devk/pkg/internal/profile"
 	"devk/pkg/internal/reason"
 )
 
@@ -35,13 +38,13 @@ const (
 	volumePluginDir = "/var/lib/kubelet/volumeplugins"
 )
 
-// Cluster is all that kubeadm's configuration is made from, as one node sees it.
-type Cluster struct {
-	profile.Kubernetes
+// Setup is all that kubeadm's configuration is made from, as one node sees it.
+type Setup struct {
+	state.Kubernetes
 	Name string
-	Node profile.Node
+	Node state.Node
 	// Members are the nodes that run a control plane or etcd.
-	Members       []profile.Node
+	Members       []state.Node
 	VirtualIP     netip.Addr
 	ListenAddress netip.Addr
 	// Address is the name or IP at which this computer reaches the node's API server.
@@ -52,48 +55,48 @@ type Cluster struct {
 }
 
 // Endpoint is where nodes reach the API server.
-func (c Cluster) Endpoint() netip.AddrPort {
-	address := c.VirtualIP
-	if i := slices.IndexFunc(c.Members, func(node profile.Node) bool { return node.ControlPlane }); i >= 0 {
-		address = cmp.Or(address, c.Members[i].IP)
+func (s Setup) Endpoint() netip.AddrPort {
+	address := s.VirtualIP
+	if i := slices.IndexFunc(s.Members, func(node state.Node) bool { return node.ControlPlane }); i >= 0 {
+		address = cmp.Or(address, s.Members[i].IP)
 	}
-	return netip.AddrPortFrom(address, c.APIServerPort)
+	return netip.AddrPortFrom(address, s.APIServerPort)
 }
 
-func (c Cluster) certificateNames() []string {
-	names := append([]string{"localhost", "127.0.0.1"}, c.APIServerNames...)
-	for _, address := range slices.Concat(c.APIServerIPs, []netip.Addr{c.ListenAddress, c.Node.IPv6}) {
+func (s Setup) certificateNames() []string {
+	names := append([]string{"localhost", "127.0.0.1"}, s.APIServerNames...)
+	for _, address := range slices.Concat(s.APIServerIPs, []netip.Addr{s.ListenAddress, s.Node.IPv6}) {
 		if address.IsValid() && !address.IsUnspecified() && !slices.Contains(names, address.String()) {
 			names = append(names, address.String())
 		}
 	}
-	if c.Address != "" && !slices.Contains(names, c.Address) {
-		names = append(names, c.Address)
+	if s.Address != "" && !slices.Contains(names, s.Address) {
+		names = append(names, s.Address)
 	}
 	return names
 }
 
-func (c Cluster) kubeletGates() map[string]bool {
+func (s Setup) kubeletGates() map[string]bool {
 	gates := map[string]bool{}
-	if c.UserNamespace {
+	if s.UserNamespace {
 		gates["KubeletInUserNamespace"] = true
 	}
-	maps.Copy(gates, c.FeatureGates)
+	maps.Copy(gates, s.FeatureGates)
 	return gates
 }
 
 // proxyConfig is kube-proxy's. It takes no flags, so its --extra-config keys are
 // paths in this document, which is why it has no Go type.
-func (c Cluster) proxyConfig() (string, error) {
+func (s Setup) proxyConfig() (string, error) {
 	document := map[string]any{
 		"apiVersion": "kubeproxy.config.k8s.io/v1alpha1", "kind": "KubeProxyConfiguration",
 		// Connection tracking belongs to the kernel, which may be the host's.
 		"conntrack":    map[string]any{"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
 		"iptables":     map[string]any{"minSyncPeriod": "10ms"},
-		"featureGates": c.FeatureGates,
+		"featureGates": s.FeatureGates,
 	}
-	for _, option := range c.ExtraOptions {
-		if option.Component != profile.KubeProxy {
+	for _, option := range s.ExtraOptions {
+		if option.Component != config.KubeProxy {
 			continue
 		}
 		var value any
@@ -108,31 +111,31 @@ func (c Cluster) proxyConfig() (string, error) {
 }
 
 // Config renders kubeadm's configuration file for the node.
-func (c Cluster) Config() (string, error) { return c.render(c.Node.Version, "init") }
+func (s Setup) Config() (string, error) { return s.render(s.Node.Version, "init") }
 
 // render has a document for `kubeadm init` or for `kubeadm join`.
-func (c Cluster) render(version, document string) (string, error) {
+func (s Setup) render(version, document string) (string, error) {
 	release, err := kit.Resolve(version)
 	if err != nil {
 		return "", err
 	}
-	proxy, err := c.proxyConfig()
+	proxy, err := s.proxyConfig()
 	if err != nil {
 		return "", err
 	}
 	// Values go in as JSON, which YAML reads as it is whatever they hold.
 	parsed, err := template.New("init").Funcs(template.FuncMap{
-		"json": toJSON[any], "commas": commas[netip.Prefix], "arguments": c.arguments, "environment": c.environment, "volumes": c.volumes,
+		"json": toJSON[any], "commas": commas[netip.Prefix], "arguments": s.arguments, "environment": s.environment, "volumes": s.volumes,
 	}).Parse(configTemplate)
 	var config bytes.Buffer
 	if err == nil {
 		err = parsed.ExecuteTemplate(&config, document, struct {
-			Cluster
+			Setup
 			Release          kit.Release
 			CertificateNames []string
 			KubeletGates     map[string]bool
 			Proxy, PatchDir  string
-		}{c, release, c.certificateNames(), c.kubeletGates(), proxy, patchDir})
+		}{s, release, s.certificateNames(), s.kubeletGates(), proxy, patchDir})
 	}
 	if err != nil {
 		return "", fmt.Errorf("rendering kubeadm's configuration: %w", err)

@@ -8,15 +8,16 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"devk/pkg/internal/profile"
+	"devk/pkg/config"
+	"devk/pkg/internal/state"
 )
 
 func TestUsersTextStaysText(t *testing.T) {
 	const awkward = "a: b\"' #c {{.Name}} --- [\\"
-	cluster := Cluster{Kubernetes: profile.DefaultSpec().Kubernetes, Name: "1234", Node: profile.Node{NodeSpec: profile.NodeSpec{Name: "1234"}, Version: "1.34", IP: netip.MustParseAddr("10.0.0.2")}}
-	cluster.ExtraOptions = []profile.ExtraOption{
-		{Component: profile.Scheduler, Key: "leader-elect", Value: awkward},
-		{Component: profile.KubeProxy, Key: "conntrack.maxPerCore", Value: "5"},
+	cluster := Setup{Kubernetes: state.DefaultSpec().Kubernetes, Name: "1234", Node: state.Node{NodeSpec: config.NodeSpec{Name: "1234"}, Version: "1.34", IP: netip.MustParseAddr("10.0.0.2")}}
+	cluster.ExtraOptions = []config.ExtraOption{
+		{Component: config.Scheduler, Key: "leader-elect", Value: awkward},
+		{Component: config.KubeProxy, Key: "conntrack.maxPerCore", Value: "5"},
 	}
 	config, err := cluster.Config()
 	if err != nil {
@@ -40,8 +41,8 @@ func TestUsersTextStaysText(t *testing.T) {
 
 func TestEtcdGetsTheFlagThatItsVersionKnows(t *testing.T) {
 	for version, flag := range map[string]string{"v1.33.4": "experimental-watch-progress-notify-interval", "v1.31.2": "experimental-watch-progress-notify-interval", "v1.38.0-rc.1": "watch-progress-notify-interval", "v1.34.3": "watch-progress-notify-interval"} {
-		cluster := Cluster{Node: profile.Node{Version: version}}
-		if flags := cluster.arguments(profile.Etcd); !slices.Contains(flags, argument{flag, "1m"}) {
+		cluster := Setup{Node: state.Node{Version: version}}
+		if flags := cluster.arguments(config.Etcd); !slices.Contains(flags, argument{flag, "1m"}) {
 			t.Errorf("%s: no %s in %v", version, flag, flags)
 		}
 	}

@@ -5,30 +5,32 @@ import (
 	"maps"
 
 	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/internal/state"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/profile"
 )
 
 const rolePrefix = "node-role.kubernetes.io/"
 
-func (c Cluster) declareNodes(ctx context.Context, client *kube.Client, nodes []profile.Node) error {
+func (s Setup) declareNodes(ctx context.Context, client *kube.Client, nodes []state.Node) error {
 	const atOnce = 16
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
 	for _, node := range nodes {
 		if !node.Leaving() {
-			group.Go(func() error { return client.Declare(ctx, c.declaration(node)) })
+			group.Go(func() error { return client.Declare(ctx, s.declaration(node)) })
 		}
 	}
 	return group.Wait()
 }
 
 // declaration does the job of kubeadm's mark-control-plane phase, for any mix of roles.
-func (c Cluster) declaration(node profile.Node) kube.Declaration {
+func (s Setup) declaration(node state.Node) kube.Declaration {
 	wanted := kube.Declaration{Name: node.Name, Labels: map[string]string{}}
-	for _, prefix := range c.PodRangesOf(node) {
+	for _, prefix := range s.PodRangesOf(node) {
 		wanted.PodCIDRs = append(wanted.PodCIDRs, prefix.String())
 	}
 	if node.Core() {

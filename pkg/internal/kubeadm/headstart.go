@@ -7,13 +7,18 @@ import (
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/internal/state"
+
 	appsv1 "k8s.io/api/apps/v1"
+
 	corev1 "k8s.io/api/core/v1"
+
 	schedulingv1 "k8s.io/api/scheduling/v1"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/profile"
 )
 
 const (
@@ -26,8 +31,8 @@ const (
 // headStart creates the first pods of kube-proxy and CoreDNS just as their
 // controllers would, seconds before the controller manager is up. The pods start
 // meanwhile, and the controllers then find them and carry on.
-func (c Cluster) headStart(ctx context.Context, client *kube.Client, nodes []profile.Node) error {
-	if err := kube.Retry(ctx, func() error { return c.admitSystemPods(ctx, client) }); err != nil {
+func (s Setup) headStart(ctx context.Context, client *kube.Client, nodes []state.Node) error {
+	if err := kube.Retry(ctx, func() error { return s.admitSystemPods(ctx, client) }); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -58,7 +63,7 @@ func (c Cluster) headStart(ctx context.Context, client *kube.Client, nodes []pro
 			return err
 		}
 		// Each replica gets a control plane of its own.
-		controlPlanes := slices.DeleteFunc(slices.Clone(nodes), func(node profile.Node) bool { return !node.ControlPlane })
+		controlPlanes := slices.DeleteFunc(slices.Clone(nodes), func(node state.Node) bool { return !node.ControlPlane })
 		for _, node := range controlPlanes[:min(len(controlPlanes), int(*set.Spec.Replicas))] {
 			if err := createPod(ctx, client, node, set.Spec.Template, ownedBy(&set.ObjectMeta, "ReplicaSet")); err != nil {
 				return err
@@ -70,7 +75,7 @@ func (c Cluster) headStart(ctx context.Context, client *kube.Client, nodes []pro
 }
 
 // admitSystemPods creates what the pods refer to and Kubernetes would add a little later.
-func (c Cluster) admitSystemPods(ctx context.Context, client *kube.Client) error {
+func (s Setup) admitSystemPods(ctx context.Context, client *kube.Client) error {
 	const clusterCritical = 2000000000
 	for _, class := range []schedulingv1.PriorityClass{
 		{ObjectMeta: metav1.ObjectMeta{Name: "system-cluster-critical"}, Value: clusterCritical, Description: "For pods that the cluster depends on."},
@@ -81,7 +86,7 @@ func (c Cluster) admitSystemPods(ctx context.Context, client *kube.Client) error
 		}
 	}
 	return kube.Ensure(ctx, client, systemCore+"configmaps", corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: "kube-root-ca.crt"}, Data: map[string]string{"ca.crt": c.Keys.CA.Cert},
+		ObjectMeta: metav1.ObjectMeta{Name: "kube-root-ca.crt"}, Data: map[string]string{"ca.crt": s.Keys.CA.Cert},
 	})
 }
 
@@ -96,7 +101,7 @@ func firstReplicaSet(deployment appsv1.Deployment) appsv1.ReplicaSet {
 	}
 }
 
-func createPod(ctx context.Context, client *kube.Client, node profile.Node, template corev1.PodTemplateSpec, owner metav1.OwnerReference) error {
+func createPod(ctx context.Context, client *kube.Client, node state.Node, template corev1.PodTemplateSpec, owner metav1.OwnerReference) error {
 	pod := corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	// The name is the same on every try, so that there is never a second pod.
 	pod.Name = owner.Name + "-" + string(owner.UID)[:4] + strconv.Itoa(node.Slot)

@@ -1,6 +1,8 @@
 package kubeadm
 
 import (
+	"devk/pkg/config"
+
 	_ "embed"
 	"fmt"
 	"slices"
@@ -9,7 +11,6 @@ import (
 	clientconfig "k8s.io/client-go/tools/clientcmd/api/v1"
 
 	"devk/pkg/internal/pki"
-	"devk/pkg/internal/profile"
 	"devk/pkg/internal/provision"
 	"devk/pkg/internal/shell"
 )
@@ -35,31 +36,31 @@ func StartKubelet(newCluster bool) string {
 
 // NodeChange writes what the node's roles need: certificates, static pods and the kubelet's settings.
 // For a worker that has not joined, it needs the API server.
-func (c Cluster) NodeChange() (provision.Change, error) {
-	config, err := c.Config()
+func (s Setup) NodeChange() (provision.Change, error) {
+	rendered, err := s.Config()
 	if err != nil {
 		return provision.Change{}, err
 	}
-	own := c.Keys.Nodes[c.Node.Name]
-	files := slices.Concat(c.patches(), pairFiles("/var/lib/kubelet/pki/kubelet", own.Serving), []provision.File{
-		{Path: configPath, Data: config, Secret: true},
-		{Path: pkiDir + "ca.crt", Data: c.Keys.CA.Cert},
+	own := s.Keys.Nodes[s.Node.Name]
+	files := slices.Concat(s.patches(), pairFiles("/var/lib/kubelet/pki/kubelet", own.Serving), []provision.File{
+		{Path: configPath, Data: rendered, Secret: true},
+		{Path: pkiDir + "ca.crt", Data: s.Keys.CA.Cert},
 	})
-	if c.Node.Core() {
-		files = append(files, pairFiles(pkiDir+"etcd/ca", c.Keys.EtcdCA)...)
+	if s.Node.Core() {
+		files = append(files, pairFiles(pkiDir+"etcd/ca", s.Keys.EtcdCA)...)
 	}
-	roleFiles := c.workerFiles
-	if c.Node.ControlPlane {
-		roleFiles = c.controlPlaneFiles
+	roleFiles := s.workerFiles
+	if s.Node.ControlPlane {
+		roleFiles = s.controlPlaneFiles
 	}
 	more, err := roleFiles()
 	change := provision.Change{
-		Name: "kubernetes", Files: append(files, more...), Inputs: fmt.Sprint(c.Node.Built),
-		Script: shell.Vars("config", configPath, "control_plane", yes(c.Node.ControlPlane), "etcd", yes(c.Node.Etcd)) +
-			relabelScript(c.Node.Version, `relabel -i "$config"; [ "$control_plane" ] || relabel -i `+joinPath) + nodeScript,
+		Name: "kubernetes", Files: append(files, more...), Inputs: fmt.Sprint(s.Node.Built),
+		Script: shell.Vars("config", configPath, "control_plane", yes(s.Node.ControlPlane), "etcd", yes(s.Node.Etcd)) +
+			relabelScript(s.Node.Version, `relabel -i "$config"; [ "$control_plane" ] || relabel -i `+joinPath) + nodeScript,
 	}
-	change.Circumstances = shell.Vars("join", yes(!c.Node.Joined && !c.Node.Core()))
-	if environment := c.environment(profile.Kubelet); len(environment) > 0 {
+	change.Circumstances = shell.Vars("join", yes(!s.Node.Joined && !s.Node.Core()))
+	if environment := s.environment(config.Kubelet); len(environment) > 0 {
 		var lines strings.Builder
 		for _, variable := range environment {
 			lines.WriteString(provision.EnvironmentLine(variable.Name, variable.Value))
@@ -76,26 +77,26 @@ func pairFiles(stem string, pair pki.Pair) []provision.File {
 	return []provision.File{{Path: stem + ".crt", Data: pair.Cert}, {Path: stem + ".key", Data: pair.Key, Secret: true}}
 }
 
-func (c Cluster) controlPlaneFiles() ([]provision.File, error) {
-	public, err := c.Keys.ServiceAccounts.PublicKey()
-	return slices.Concat(pairFiles(healthDir+"/tls", c.Keys.Health), pairFiles(pkiDir+"front-proxy-ca", c.Keys.FrontProxyCA), []provision.File{
-		{Path: pkiDir + "ca.key", Data: c.Keys.CA.Key, Secret: true},
-		{Path: pkiDir + "sa.key", Data: c.Keys.ServiceAccounts.Key, Secret: true},
+func (s Setup) controlPlaneFiles() ([]provision.File, error) {
+	public, err := s.Keys.ServiceAccounts.PublicKey()
+	return slices.Concat(pairFiles(healthDir+"/tls", s.Keys.Health), pairFiles(pkiDir+"front-proxy-ca", s.Keys.FrontProxyCA), []provision.File{
+		{Path: pkiDir + "ca.key", Data: s.Keys.CA.Key, Secret: true},
+		{Path: pkiDir + "sa.key", Data: s.Keys.ServiceAccounts.Key, Secret: true},
 		{Path: pkiDir + "sa.pub", Data: public},
 	}), err
 }
 
-func (c Cluster) workerFiles() ([]provision.File, error) {
-	join, err := c.render(c.Node.Version, "join")
+func (s Setup) workerFiles() ([]provision.File, error) {
+	join, err := s.render(s.Node.Version, "join")
 	if err != nil {
 		return nil, err
 	}
-	client := c.Keys.Nodes[c.Node.Name].Client
+	client := s.Keys.Nodes[s.Node.Name].Client
 	kubeconfig, err := toJSON(clientconfig.Config{
-		APIVersion: "v1", Kind: "Config", CurrentContext: c.Name,
-		Clusters:  []clientconfig.NamedCluster{{Name: c.Name, Cluster: clientconfig.Cluster{Server: "https://" + c.Endpoint().String(), CertificateAuthorityData: []byte(c.Keys.CA.Cert)}}},
-		AuthInfos: []clientconfig.NamedAuthInfo{{Name: c.Node.Name, AuthInfo: clientconfig.AuthInfo{ClientCertificateData: []byte(client.Cert), ClientKeyData: []byte(client.Key)}}},
-		Contexts:  []clientconfig.NamedContext{{Name: c.Name, Context: clientconfig.Context{Cluster: c.Name, AuthInfo: c.Node.Name}}},
+		APIVersion: "v1", Kind: "Config", CurrentContext: s.Name,
+		Clusters:  []clientconfig.NamedCluster{{Name: s.Name, Cluster: clientconfig.Cluster{Server: "https://" + s.Endpoint().String(), CertificateAuthorityData: []byte(s.Keys.CA.Cert)}}},
+		AuthInfos: []clientconfig.NamedAuthInfo{{Name: s.Node.Name, AuthInfo: clientconfig.AuthInfo{ClientCertificateData: []byte(client.Cert), ClientKeyData: []byte(client.Key)}}},
+		Contexts:  []clientconfig.NamedContext{{Name: s.Name, Context: clientconfig.Context{Cluster: s.Name, AuthInfo: s.Node.Name}}},
 	})
 	return []provision.File{{Path: joinPath, Data: join}, {Path: "/etc/kubernetes/kubelet.conf", Data: kubeconfig, Secret: true}}, err
 }

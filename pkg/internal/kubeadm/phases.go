@@ -5,13 +5,16 @@ import (
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/internal/state"
+
 	corev1 "k8s.io/api/core/v1"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/event"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/profile"
 	"devk/pkg/internal/provision"
 	"devk/pkg/internal/reason"
 	"devk/pkg/internal/shell"
@@ -20,10 +23,10 @@ import (
 // Finishing is what the phases that write to the API server work with.
 type Finishing struct {
 	Client *kube.Client
-	// ControlPlanes has a runner for each, and first that of the Cluster's node.
+	// ControlPlanes has a runner for each, and first that of the Setup's node.
 	ControlPlanes []driver.Runner
 	// Nodes are all that are up.
-	Nodes []profile.Node
+	Nodes []state.Node
 	// New is true until the cluster has been through these phases once.
 	New    bool
 	Report event.Reporter
@@ -31,12 +34,12 @@ type Finishing struct {
 
 // Finish runs the phases that write to the API server, side by side, as soon as
 // it serves. A cluster that is new also gets a head start on its system pods.
-func (c Cluster) Finish(ctx context.Context, f Finishing) error {
-	changes, err := c.apiChanges()
+func (s Setup) Finish(ctx context.Context, f Finishing) error {
+	changes, err := s.apiChanges()
 	if err != nil {
 		return err
 	}
-	if err := f.Report.Span("API server serves", func() error { return c.awaitAPI(ctx, f.Client) }); err != nil {
+	if err := f.Report.Span("API server serves", func() error { return s.awaitAPI(ctx, f.Client) }); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -53,10 +56,10 @@ func (c Cluster) Finish(ctx context.Context, f Finishing) error {
 	}
 	beside("nodes", func() error {
 		// With their pod ranges set, the controller manager hands out no others.
-		if err := c.declareNodes(ctx, f.Client, f.Nodes); err != nil || !f.New {
+		if err := s.declareNodes(ctx, f.Client, f.Nodes); err != nil || !f.New {
 			return err
 		}
-		beside("system pods", func() error { return c.headStart(ctx, f.Client, f.Nodes) })
+		beside("system pods", func() error { return s.headStart(ctx, f.Client, f.Nodes) })
 		for _, runner := range f.ControlPlanes {
 			beside("controllers", func() error { return release(ctx, runner, f.Client) })
 		}
@@ -65,10 +68,10 @@ func (c Cluster) Finish(ctx context.Context, f Finishing) error {
 	return group.Wait()
 }
 
-func (c Cluster) awaitAPI(ctx context.Context, client *kube.Client) error {
+func (s Setup) awaitAPI(ctx context.Context, client *kube.Client) error {
 	return kube.Retry(ctx, func() error {
 		// The API server exits if its own set-up takes too long, so a slow host leaves it the CPU.
-		if c.emulated() {
+		if s.emulated() {
 			return client.Check(ctx, "/readyz")
 		}
 		_, err := kube.Get[corev1.Namespace](ctx, client, "/api/v1/namespaces/kube-system")
@@ -86,23 +89,23 @@ func release(ctx context.Context, runner driver.Runner, client *kube.Client) err
 }
 
 // apiChanges are at the cluster's version, which is that of its oldest node.
-func (c Cluster) apiChanges() ([]provision.Change, error) {
-	config, err := c.render(c.Version, "init")
+func (s Setup) apiChanges() ([]provision.Change, error) {
+	config, err := s.render(s.Version, "init")
 	if err != nil {
 		return nil, err
 	}
-	proxy, err := c.proxyConfig()
+	proxy, err := s.proxyConfig()
 	if err != nil {
 		return nil, err
 	}
 	// super-admin.conf works before the API server has made its roles.
 	const superAdmin = " --kubeconfig /etc/kubernetes/super-admin.conf"
-	circumstances := shell.Vars("config", config) + "export GOGC=off\n" + relabelScript(c.Version, `config=$(relabel <<<"$config")`)
+	circumstances := shell.Vars("config", config) + "export GOGC=off\n" + relabelScript(s.Version, `config=$(relabel <<<"$config")`)
 	const kubeadm, fromInput = "kubeadm init ", ` --config /dev/stdin <<<"$config" >/dev/null`
-	where := fmt.Sprint(c.Version, c.Endpoint())
+	where := fmt.Sprint(s.Version, s.Endpoint())
 	return []provision.Change{
 		{
-			Name: "coredns", Circumstances: circumstances, Inputs: where, Files: []provision.File{c.dnsPatch()},
+			Name: "coredns", Circumstances: circumstances, Inputs: where, Files: []provision.File{s.dnsPatch()},
 			Script: kubeadm + "phase addon coredns" + superAdmin + fromInput,
 		},
 		{
@@ -111,7 +114,7 @@ func (c Cluster) apiChanges() ([]provision.Change, error) {
 [ -z "$updating" ] || kubectl` + superAdmin + ` --namespace kube-system delete pods --selector k8s-app=kube-proxy --wait=false >/dev/null`,
 		},
 		{
-			Name: "cluster-info", Circumstances: circumstances, Inputs: config + c.Keys.CA.Cert,
+			Name: "cluster-info", Circumstances: circumstances, Inputs: config + s.Keys.CA.Cert,
 			Script: kubeadm + "--skip-token-print --skip-phases=preflight,certs,kubeconfig,etcd,control-plane,kubelet-start," +
 				"wait-control-plane,upload-certs,mark-control-plane,kubelet-finalize,addon,show-join-command" + fromInput,
 		},

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"devk/pkg/internal/pki"
@@ -105,6 +106,16 @@ func (f Files) Put(ctx context.Context, entry Entry, address string, keys pki.Bu
 	return edit(ctx, primary, func(config *api.Config) error {
 		config.CurrentContext = entry.Name
 		return nil
+	})
+}
+
+// Alone returns a kubeconfig that has one cluster.
+func Alone(name, address string, keys pki.Bundle) ([]byte, error) {
+	return clientcmd.Write(api.Config{
+		Clusters:       map[string]*api.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: []byte(keys.CA.Cert)}},
+		AuthInfos:      map[string]*api.AuthInfo{name: {ClientCertificateData: []byte(keys.Admin.Cert), ClientKeyData: []byte(keys.Admin.Key)}},
+		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
 	})
 }
 

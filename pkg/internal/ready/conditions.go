@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"devk/pkg/internal/profile"
+	"devk/pkg/config"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
 )
 
 // Condition is something to wait for. The names are those of minikube's --wait.
@@ -31,7 +32,7 @@ func Usable() []Condition {
 
 // Parse reads the values of --wait. With none, it is Usable.
 func Parse(values []string) ([]Condition, error) {
-	names := profile.SplitList(values)
+	names := config.SplitList(values)
 	if len(names) == 0 {
 		return Usable(), nil
 	}
@@ -56,10 +57,10 @@ func Parse(values []string) ([]Condition, error) {
 }
 
 // For keeps the conditions that can hold on a node. Those of the whole cluster are for control planes.
-func For(node profile.Node, spec profile.Kubernetes, conditions []Condition) []Condition {
+func For(node state.Node, spec state.Kubernetes, conditions []Condition) []Condition {
 	return slices.DeleteFunc(slices.Clone(conditions), func(condition Condition) bool {
 		needsNetwork := slices.Contains([]Condition{NodeReady, SystemPods, AppsRunning}, condition)
 		clusterWide := slices.Contains([]Condition{APIServer, ServiceAccount, AppsRunning}, condition)
-		return needsNetwork && spec.CNI == profile.NoCNI || clusterWide && !node.ControlPlane
+		return needsNetwork && spec.CNI == config.NoCNI || clusterWide && !node.ControlPlane
 	})
 }

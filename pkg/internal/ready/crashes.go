@@ -19,13 +19,13 @@ const MarkStart = ": >/run/devk/started"
 
 // WatchCrashes returns a component's own error as soon as it is known to crash,
 // or nil when ctx ends. Looking costs CPU, so it first gives a healthy start time to end.
-func (c Cluster) WatchCrashes(ctx context.Context) error {
+func (w Waiter) WatchCrashes(ctx context.Context) error {
 	grace := 7 * time.Second
-	if !c.Node.Core() {
+	if !w.Node.Core() {
 		// A worker starts only once the API server serves.
 		grace *= 2
 	}
-	timer := time.NewTimer(c.Host.Stretch(grace))
+	timer := time.NewTimer(w.Host.Stretch(grace))
 	defer timer.Stop()
 	for {
 		select {
@@ -34,11 +34,11 @@ func (c Cluster) WatchCrashes(ctx context.Context) error {
 		case <-timer.C:
 		}
 		// A node that cannot be asked is for the wait to report.
-		output, _ := shell.Output(ctx, c.Runner, crashScript)
+		output, _ := shell.Output(ctx, w.Runner, crashScript)
 		if component, lastWords, found := strings.Cut(output, "\n"); found {
 			return crashed(component, lastWords)
 		}
-		timer.Reset(c.Host.Stretch(2 * time.Second))
+		timer.Reset(w.Host.Stretch(2 * time.Second))
 	}
 }
 

@@ -26,8 +26,8 @@ nsenter --net="/run/netns/$pod" bash -c resolves 2>/dev/null || { echo "no answe
 nsenter --net="/run/netns/$pod" curl --silent --show-error --insecure --max-time 5 --output /dev/null "https://$api/livez"`
 
 // resolver defines the shell function "resolves", which asks the cluster's DNS for a Service once.
-func (c Cluster) resolver(patience time.Duration) (string, error) {
-	name, err := dnsmessage.NewName("kubernetes.default.svc." + c.Kubernetes.DNSDomain + ".")
+func (w Waiter) resolver(patience time.Duration) (string, error) {
+	name, err := dnsmessage.NewName("kubernetes.default.svc." + w.Kubernetes.DNSDomain + ".")
 	var query []byte
 	if err == nil {
 		query, err = (&dnsmessage.Message{Questions: []dnsmessage.Question{{Name: name, Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET}}}).Pack()
@@ -35,15 +35,15 @@ func (c Cluster) resolver(patience time.Duration) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("building a DNS query: %w", err)
 	}
-	return shell.Vars("dns", c.Kubernetes.DNSAddress().String(), "query", base64.StdEncoding.EncodeToString(query),
-		"patience", strconv.FormatFloat(c.Host.Stretch(patience).Seconds(), 'f', 2, 64)) + dnsScript, nil
+	return shell.Vars("dns", w.Kubernetes.DNSAddress().String(), "query", base64.StdEncoding.EncodeToString(query),
+		"patience", strconv.FormatFloat(w.Host.Stretch(patience).Seconds(), 'f', 2, 64)) + dnsScript, nil
 }
 
 // CheckFromPod resolves the API server's Service and connects to it, as a pod would.
-func (c Cluster) CheckFromPod(ctx context.Context) error {
-	script, err := c.resolver(2 * time.Second)
+func (w Waiter) CheckFromPod(ctx context.Context) error {
+	script, err := w.resolver(2 * time.Second)
 	if err == nil {
-		_, err = shell.Output(ctx, c.Runner, script+shell.Vars("api", c.Kubernetes.ServiceCIDR.Addr().Next().String())+fromPodScript)
+		_, err = shell.Output(ctx, w.Runner, script+shell.Vars("api", w.Kubernetes.ServiceCIDR.Addr().Next().String())+fromPodScript)
 	}
 	return reason.ServiceUnreachable.Wrap(err, "A pod cannot reach the Service kubernetes.default")
 }

@@ -3,6 +3,10 @@ package ready
 import (
 	"cmp"
 	"context"
+
+	"devk/pkg/config"
+	"devk/pkg/internal/state"
+
 	_ "embed"
 	"errors"
 	"fmt"
@@ -11,22 +15,22 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/event"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/profile"
 	"devk/pkg/internal/shell"
 )
 
 //go:embed system.sh
 var systemScript string
 
-// Cluster is what there is to wait on.
-type Cluster struct {
-	Kubernetes profile.Kubernetes
-	Node       profile.Node
+// Waiter is what there is to wait on.
+type Waiter struct {
+	Kubernetes state.Kubernetes
+	Node       state.Node
 	// Elects is true where controllers and schedulers choose a leader.
 	Elects bool
 	Host   driver.Host
@@ -36,12 +40,12 @@ type Cluster struct {
 }
 
 // Wait returns when all the conditions hold. If ctx ends first, the error names those that did not.
-func (c Cluster) Wait(ctx context.Context, conditions []Condition) error {
+func (w Waiter) Wait(ctx context.Context, conditions []Condition) error {
 	var group errgroup.Group
 	failures := make([]error, len(conditions))
 	for i, condition := range conditions {
 		group.Go(func() error {
-			if err := c.Report.Span("wait "+string(condition), func() error { return c.await(ctx, condition) }); err != nil {
+			if err := w.Report.Span("wait "+string(condition), func() error { return w.await(ctx, condition) }); err != nil {
 				failures[i] = fmt.Errorf("%s: %w", condition, err)
 			}
 			return nil
@@ -50,56 +54,56 @@ func (c Cluster) Wait(ctx context.Context, conditions []Condition) error {
 	return errors.Join(group.Wait(), errors.Join(failures...))
 }
 
-func (c Cluster) await(ctx context.Context, condition Condition) error {
+func (w Waiter) await(ctx context.Context, condition Condition) error {
 	switch condition {
 	case APIServer:
 		// Each question runs all of its checks, and takes CPU from the set-up that they wait for.
-		return kube.RetryEvery(ctx, 150*time.Millisecond, func() error { return c.Client.Check(ctx, "/readyz") })
+		return kube.RetryEvery(ctx, 150*time.Millisecond, func() error { return w.Client.Check(ctx, "/readyz") })
 	case Kubelet:
-		return kube.Retry(ctx, func() error { return c.Client.Check(ctx, kube.Nodes+"/"+c.Node.Name+"/proxy/healthz") })
+		return kube.Retry(ctx, func() error { return w.Client.Check(ctx, kube.Nodes+"/"+w.Node.Name+"/proxy/healthz") })
 	case NodeReady:
-		_, err := kube.Await(ctx, c.Client, kube.Nodes, c.Node.Name, kube.NodeTakesPods)
+		_, err := kube.Await(ctx, w.Client, kube.Nodes, w.Node.Name, kube.NodeTakesPods)
 		return err
 	case ServiceAccount:
 		// A pod needs both: one to be admitted, the other to be started.
-		_, err := kube.Await[corev1.ServiceAccount](ctx, c.Client, "/api/v1/namespaces/default/serviceaccounts", "default", nil)
+		_, err := kube.Await[corev1.ServiceAccount](ctx, w.Client, "/api/v1/namespaces/default/serviceaccounts", "default", nil)
 		if err == nil {
-			_, err = kube.Await[corev1.ConfigMap](ctx, c.Client, "/api/v1/namespaces/default/configmaps", "kube-root-ca.crt", nil)
+			_, err = kube.Await[corev1.ConfigMap](ctx, w.Client, "/api/v1/namespaces/default/configmaps", "kube-root-ca.crt", nil)
 		}
 		return err
 	case SystemPods:
-		return c.awaitSystem(ctx)
+		return w.awaitSystem(ctx)
 	default:
-		return kube.Retry(ctx, func() error { return c.checkApps(ctx) })
+		return kube.Retry(ctx, func() error { return w.checkApps(ctx) })
 	}
 }
 
-func (c Cluster) awaitSystem(ctx context.Context) error {
+func (w Waiter) awaitSystem(ctx context.Context) error {
 	// A watch costs nothing, while the script's tries would slow down a new node for seconds.
-	if err := c.await(ctx, NodeReady); err != nil {
+	if err := w.await(ctx, NodeReady); err != nil {
 		return err
 	}
-	script, err := c.resolver(100 * time.Millisecond)
+	script, err := w.resolver(100 * time.Millisecond)
 	if err != nil {
 		return err
 	}
 	var scheduler, controllers string
-	if c.Node.ControlPlane {
-		scheduler, controllers = c.healthAddress(profile.Scheduler, "10259"), c.healthAddress(profile.ControllerManager, "10257")
+	if w.Node.ControlPlane {
+		scheduler, controllers = w.healthAddress(config.Scheduler, "10259"), w.healthAddress(config.ControllerManager, "10257")
 	}
 	started := "-controller ok"
 	group, ctx := errgroup.WithContext(ctx)
-	if c.Elects && c.Node.ControlPlane {
+	if w.Elects && w.Node.ControlPlane {
 		// Only the leader starts its controllers.
 		started = "passed"
 		for _, lease := range []string{"kube-scheduler", "kube-controller-manager"} {
-			group.Go(func() error { return c.awaitLeader(ctx, lease) })
+			group.Go(func() error { return w.awaitLeader(ctx, lease) })
 		}
 	}
 	script += shell.Vars("scheduler", scheduler, "controllers", controllers, "started", started) + systemScript
 	group.Go(func() error {
 		return kube.Retry(ctx, func() error {
-			_, err := shell.Output(ctx, c.Runner, script)
+			_, err := shell.Output(ctx, w.Runner, script)
 			return err
 		})
 	})
@@ -107,10 +111,10 @@ func (c Cluster) awaitSystem(ctx context.Context) error {
 }
 
 // awaitLeader waits to see a lease renewed, since its holder may have ended with the last stop.
-func (c Cluster) awaitLeader(ctx context.Context, name string) error {
+func (w Waiter) awaitLeader(ctx context.Context, name string) error {
 	type lease struct{ Spec struct{ RenewTime string } }
 	first := ""
-	_, err := kube.Await(ctx, c.Client, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", name, func(now lease) bool {
+	_, err := kube.Await(ctx, w.Client, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", name, func(now lease) bool {
 		first = cmp.Or(first, now.Spec.RenewTime)
 		return now.Spec.RenewTime != first
 	})
@@ -121,19 +125,19 @@ func (c Cluster) awaitLeader(ctx context.Context, name string) error {
 }
 
 // healthAddress follows the component to wherever --extra-config has moved it.
-func (c Cluster) healthAddress(component, port string) string {
+func (w Waiter) healthAddress(component, port string) string {
 	flags := map[string]string{}
-	for _, option := range c.Kubernetes.ExtraOptions {
+	for _, option := range w.Kubernetes.ExtraOptions {
 		if option.Component == component {
 			flags[option.Key] = option.Value
 		}
 	}
-	maps.Copy(flags, c.Node.Components[component].Args)
+	maps.Copy(flags, w.Node.Components[component].Args)
 	return net.JoinHostPort(cmp.Or(flags["bind-address"], "127.0.0.1"), cmp.Or(flags["secure-port"], port))
 }
 
-func (c Cluster) checkApps(ctx context.Context) error {
-	pods, err := kube.Get[corev1.PodList](ctx, c.Client, "/api/v1/namespaces/kube-system/pods")
+func (w Waiter) checkApps(ctx context.Context) error {
+	pods, err := kube.Get[corev1.PodList](ctx, w.Client, "/api/v1/namespaces/kube-system/pods")
 	if err != nil {
 		return err
 	}

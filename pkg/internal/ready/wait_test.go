@@ -13,7 +13,7 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/pki"
-	"devk/pkg/internal/profile"
+	"devk/pkg/internal/state"
 )
 
 type runnerFunc func()
@@ -43,8 +43,8 @@ func TestNoScriptRunsUntilTheNodeTakesPods(t *testing.T) {
 	}
 
 	var ranAfter []int32
-	cluster := Cluster{
-		Kubernetes: profile.Kubernetes{DNSDomain: "cluster.local", ServiceCIDR: netip.MustParsePrefix("10.96.0.0/12")},
+	cluster := Waiter{
+		Kubernetes: state.Kubernetes{DNSDomain: "cluster.local", ServiceCIDR: netip.MustParsePrefix("10.96.0.0/12")},
 		Client:     client,
 		Runner:     runnerFunc(func() { ranAfter = append(ranAfter, watches.Load()) }),
 	}

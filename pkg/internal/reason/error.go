@@ -56,6 +56,12 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Cause }
 
+// Is lets errors.Is match a target that stands for a reason, such as a driver.Failure.
+func (e *Error) Is(target error) bool {
+	kind, ok := target.(interface{ Reason() string })
+	return ok && kind.Reason() == string(e.ID)
+}
+
 // Wrap gives err this reason, unless it is nil or has a better one already.
 func (id ID) Wrap(err error, template msg.Template, pairs ...string) error {
 	if _, known := errors.AsType[*Error](err); known || err == nil {

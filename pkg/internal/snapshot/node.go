@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"devk/pkg/internal/reason"
+
 	_ "embed"
 	"errors"
 	"strings"
@@ -48,8 +50,8 @@ func FreeStaged() string {
 	return "if [ -e /var/lib/devk/restore ]; then (\nsystemctl start containerd\n" + Script(Undo, Tidy) + "\n) || true; fi"
 }
 
-// MountsInWay returns the mounts at which a step stopped, if that is why it failed.
-func MountsInWay(err error) (string, bool) {
+// mountsInWay returns the mounts at which a step stopped, if that is why it failed.
+func mountsInWay(err error) (string, bool) {
 	const status = 3
 	exit, exited := errors.AsType[*driver.ExitError](err)
 	failure, said := errors.AsType[*hostcmd.Error](err)
@@ -57,4 +59,17 @@ func MountsInWay(err error) (string, bool) {
 		return "", false
 	}
 	return strings.ReplaceAll(failure.Stderr, "\n", ", "), true
+}
+
+// MountInWay is the error for a mount among the volumes.
+func MountInWay(mount string) error {
+	return reason.MountInWay.New("The mount {mount} is in the way of the node's volumes", "mount", mount)
+}
+
+// ExplainMounts names the mounts at which a step stopped, if that is why it failed.
+func ExplainMounts(err error) error {
+	if mounts, found := mountsInWay(err); found {
+		return MountInWay(mounts)
+	}
+	return err
 }

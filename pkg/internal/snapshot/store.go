@@ -19,6 +19,7 @@ import (
 	"devk/pkg/internal/etcd"
 	"devk/pkg/internal/files"
 	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
 	"devk/pkg/internal/suggest"
 )
 
@@ -170,4 +171,13 @@ func (s Store) Remove(name string) error {
 		}
 	}
 	return nil
+}
+
+// Describe returns what a snapshot of the cluster would be known by.
+func Describe(name string, p *state.Profile, caCertificate string) Info {
+	info := Info{Name: name, Created: time.Now().UTC().Truncate(time.Second), Nodes: map[string]string{}, Addons: p.EnabledAddons(), Settings: p.Digest(caCertificate)}
+	for _, node := range p.Nodes {
+		info.Nodes[node.Name] = node.Version
+	}
+	return info
 }

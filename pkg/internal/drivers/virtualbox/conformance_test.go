@@ -3,18 +3,25 @@
 package virtualbox
 
 import (
+	"os"
 	"testing"
 
-	"devk/pkg/internal/drivers/conformance"
+	"devk/pkg/driver"
+	"devk/pkg/driver/drivertest"
+	"devk/pkg/internal/cache"
 )
 
 // The disks are converted to VDI and booted through EFI, but by QEMU.
 func TestConformanceOnTheStandIn(t *testing.T) {
-	store, kit := conformance.Lab(t)
+	if os.Getenv("LAB") == "" {
+		t.Fatal("this test starts machines, so it runs only in test/integration/lab")
+	}
 	d, state := useStandIn(t, "linux")
-	d.Store, d.Emulate = store, true
 	state.change(t, func(s *standIn) { s.Boots = true })
-	conformance.Run(t, d, kit, conformance.AwkwardDir(t))
+	drivertest.Run(t, drivertest.Open(t, driver.Definition{New: func(config driver.Config) driver.Driver {
+		d.Store, d.Emulate = cache.Of(config), true
+		return d
+	}}, nil))
 	if err := d.RemoveImages(t.Context()); err != nil {
 		t.Error(err)
 	}

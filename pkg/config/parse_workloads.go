@@ -1,0 +1,77 @@
+package config
+
+import (
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"devk/pkg/internal/reason"
+)
+
+func parseRegistryPort(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, reason.Usage.New("--{flag} is not valid", "flag", "registry-port").WithFix("Pass one such as {example}.", "example", "5001")
+	}
+	return uint16(port), nil
+}
+
+const hostAndPort = `^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])(:\d{1,5})?$`
+
+func parseRegistryMirror(text string) (string, error) {
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	// The value is left out of the error, in case it has a password.
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.User != nil || !regexp.MustCompile(hostAndPort).MatchString(strings.ToLower(parsed.Host)) || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return "", reason.Usage.New("--{flag} is not valid", "flag", "registry-mirror").WithFix("Pass one such as {example}.", "example", "https://mirror.example:5000")
+	}
+	return parsed.Scheme + "://" + strings.ToLower(parsed.Host) + strings.TrimRight(parsed.EscapedPath(), "/"), nil
+}
+
+func parseInsecureRegistry(text string) (string, error) {
+	host := strings.TrimRight(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(text), "https://"), "http://"), "/")
+	if !regexp.MustCompile(hostAndPort).MatchString(host) {
+		return "", reason.Usage.New("--{flag} is not valid", "flag", "insecure-registry").WithFix("Name each registry as HOST[:PORT]. containerd takes no ranges.")
+	}
+	return host, nil
+}
+
+// ParseMount reads HOST:NODE[:ro]. The host's part may have colons of its own.
+func ParseMount(text string) (mount Mount, err error) {
+	text, mount.ReadOnly = strings.CutSuffix(strings.TrimSuffix(text, ":rw"), ":ro")
+	colon := strings.LastIndex(text, ":/")
+	if colon < 1 {
+		return mount, reason.Usage.New("\"{value}\" is not HOST_FOLDER:/NODE_FOLDER", "value", text).WithFix("Pass one such as {example}.", "example", "./src:/src")
+	}
+	mount.Node = path.Clean(text[colon+1:])
+	for _, vital := range []string{"/bin", "/dev", "/etc", "/lib", "/opt/cni", "/proc", "/run", "/sbin", "/sys", "/tmp", "/usr/bin", "/usr/lib", "/usr/local", "/var/lib", "/var/log"} {
+		if strings.HasPrefix(vital+"/", strings.TrimSuffix(mount.Node, "/")+"/") {
+			return mount, reason.Usage.New("A mount at {path} would hide the node's own files", "path", mount.Node).WithFix("Pass one such as {example}.", "example", "./src:/src")
+		}
+	}
+	mount.Host = text[:colon]
+	return mount, nil
+}
+
+// ShowMount is the opposite of ParseMount.
+func ShowMount(mount Mount) string {
+	return mount.Host + ":" + mount.Node + map[bool]string{true: ":ro"}[mount.ReadOnly]
+}
+
+func parseMounts(items []string) ([]Mount, error) {
+	mounts := []Mount{}
+	for _, text := range items {
+		mount, err := ParseMount(text)
+		if err != nil {
+			return nil, err
+		}
+		// The last one for a folder counts, as with any flag.
+		mounts = append(slices.DeleteFunc(mounts, func(old Mount) bool { return old.Node == mount.Node }), mount)
+	}
+	return mounts, nil
+}

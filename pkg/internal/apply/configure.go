@@ -1,0 +1,107 @@
+package apply
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"strings"
+	"time"
+
+	"devk/pkg/internal/addons"
+	"devk/pkg/internal/kubeadm"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/parallel"
+	"devk/pkg/internal/pki"
+	"devk/pkg/internal/provision"
+	"devk/pkg/internal/ready"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/state"
+)
+
+// kubeadm is the cluster as one node sees it.
+func (r *Run) kubeadm(m *member) kubeadm.Setup {
+	p := r.Profile
+	address, _, _ := net.SplitHostPort(m.Status.APIAddress)
+	return kubeadm.Setup{
+		Kubernetes: p.Kubernetes, Name: p.Name, Node: *m.Node, VirtualIP: p.VirtualIP, ListenAddress: p.ListenAddress, Address: address,
+		Members:       nodesOf(r.where(func(m *member) bool { return m.Core() && m.Removal != state.Begun })),
+		UserNamespace: m.Facts.UserNamespace, Slowdown: r.host.Slowdown, Keys: r.keys,
+	}
+}
+
+func (r *Run) configureNodes(ctx context.Context) error {
+	message := msg.New("Configuring Kubernetes {version}", "version", r.Profile.Kubernetes.Version)
+	if err := r.Env.Report.Step("kubeadm", message, func() error { return r.configureAll(ctx) }); err != nil {
+		return r.blameExit(ctx, err)
+	}
+	r.freeStaged(ctx)
+	return r.supplyImages(ctx)
+}
+
+// configureAll brings the nodes' files up to date, and leaves the kubelet starting
+// on those that need no API server for that.
+func (r *Run) configureAll(ctx context.Context) (err error) {
+	addresses := map[string][]netip.Addr{}
+	for _, m := range r.members {
+		addresses[m.Name] = m.Addresses()
+	}
+	if err := r.recoverKeys(ctx); err != nil {
+		return err
+	}
+	if r.keys, err = pki.Ensure(r.Dir(), addresses, time.Now()); err != nil {
+		return err
+	}
+	for _, m := range r.where(func(m *member) bool { return m.Active() && m.Installed != m.Version }) {
+		if err := r.installRelease(ctx, m); err != nil {
+			return err
+		}
+		m.Installed = m.Version
+	}
+	for _, m := range r.where(func(m *member) bool { return m.Active() && (m.Fresh || !m.Joined) }) {
+		if err := r.supplyLateImages(ctx, m); err != nil {
+			return err
+		}
+	}
+	return parallel.Each(ctx, r.where((*member).Active), func(ctx context.Context, m *member) error {
+		// A host that exists already keeps its own time.
+		if !r.Driver.Traits().SharesKernel && !r.Adopts() {
+			if err := provision.SetClock(ctx, m.runner, time.Now()); err != nil {
+				return reason.Provision.Wrap(err, "Could not set the clock of {name}", "name", m.Name)
+			}
+		}
+		return r.configure(ctx, m, !m.JoinsLater())
+	})
+}
+
+func (r *Run) configure(ctx context.Context, m *member, withKubernetes bool) error {
+	p := r.Profile
+	changes := append([]provision.Change{provision.Registries(p.RegistryMirrors, p.InsecureRegistries)}, r.pulling...)
+	// The user's CNI config may have been edited since the last start.
+	if r.goal.TakesSettings || p.Kubernetes.CNIConfig() == "" || m.Fresh || !m.Joined {
+		changes = append(changes, r.network.Change(*m.Node))
+	}
+	changes = append(changes, r.peers(m).Change(), r.portGuard(m).Change())
+	if m.ControlPlane && p.VirtualIP.IsValid() {
+		changes = append(changes, r.endpoint(m))
+	}
+	always := []string{provision.Resume(), ready.MarkStart}
+	if !r.pristine && !r.Snapshots().Has(snapshot.Undo) {
+		always = append(always, snapshot.FreeStaged())
+	}
+	// A node that was stopped has missed the addon's removal.
+	if !p.Addons[addons.NetworkPolicy] {
+		always = append(always, addons.DropPolicyRules)
+	}
+	if withKubernetes {
+		kubernetes, err := r.kubeadm(m).NodeChange()
+		if err != nil {
+			return err
+		}
+		changes = append(changes, kubernetes)
+		always = append(always, kubeadm.StartKubelet(!p.Bootstrapped && m.ControlPlane))
+	}
+	applied, err := provision.Apply(ctx, m.runner, strings.Join(append(always, provision.RefreshPeers), "\n"), changes...)
+	r.Env.Log.Debug("configured a node", "name", m.Name, "changes", applied)
+	return reason.Bootstrap.Wrap(err, "Could not set up Kubernetes on {name}", "name", m.Name)
+}

@@ -1,0 +1,160 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"devk/pkg/internal/etcd"
+	"devk/pkg/internal/kubeadm"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/parallel"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/snapshot"
+)
+
+// restoreSnapshot counts wholly or not at all.
+func (r *Run) restoreSnapshot(ctx context.Context, name string) error {
+	saved, err := r.Snapshots().Info(name)
+	if err != nil {
+		return err
+	}
+	items, err := r.Snapshots().Items(name)
+	if err != nil {
+		return err
+	}
+	now := r.describeState("")
+	return r.Env.Report.Step("restore", msg.New("Restoring the snapshot {name}", "name", name), func() error {
+		if saved.Settings != now.Settings {
+			if err := r.onAll(ctx, kubeadm.ForgetAPIChanges); err != nil {
+				return err
+			}
+		}
+		if err := r.restore(ctx, name, items); err != nil {
+			return err
+		}
+		for _, addon := range slices.Concat(now.Addons, saved.Addons) {
+			r.Profile.SetAddon(addon, slices.Contains(saved.Addons, addon))
+		}
+		return r.Save()
+	})
+}
+
+// reset sets Kubernetes up again on an empty etcd if the baseline no longer fits the spec.
+func (r *Run) reset(ctx context.Context) error {
+	return r.Env.Report.Step("reset", msg.New("Resetting the cluster {name}", "name", r.Profile.Name), func() error {
+		return r.restore(ctx, snapshot.Baseline, r.baseline())
+	})
+}
+
+// baseline is empty if there is none that fits. Addons that it lacks are installed later.
+func (r *Run) baseline() []etcd.Item {
+	saved, err := r.Snapshots().Info(snapshot.Baseline)
+	now := r.describeState("")
+	if err != nil || saved.Settings != now.Settings || !maps.Equal(saved.Nodes, now.Nodes) ||
+		slices.ContainsFunc(saved.Addons, func(addon string) bool { return !r.Profile.Addons[addon] }) {
+		return nil
+	}
+	items, err := r.Snapshots().Items(snapshot.Baseline)
+	if err != nil {
+		return nil
+	}
+	return items
+}
+
+// restore saves the present state as the snapshot Undo before it changes anything.
+// Removing that is what makes the restore count.
+func (r *Run) restore(ctx context.Context, name string, items []etcd.Item) error {
+	if err := r.checkSpecMounts(); err != nil {
+		return err
+	}
+	afresh := len(items) == 0
+	if err := snapshot.ExplainMounts(r.swap(ctx, name, items, afresh)); err != nil {
+		// After a signal, the next start does this.
+		if ctx.Err() == nil {
+			undone, script := r.undoRestore(ctx), resumeKubelet()
+			if undone == nil {
+				script += "\n" + snapshot.FreeStaged()
+			}
+			err = errors.Join(err, undone, r.onAll(ctx, script))
+		}
+		return reason.Snapshot.Wrap(err, "Could not restore the cluster's state")
+	}
+	r.pristine = afresh
+	return parallel.Each(ctx, r.members, func(ctx context.Context, m *member) error {
+		return m.run(ctx, snapshot.Script(name, snapshot.EmptyScratch)+"\n"+kubeadm.StartKubelet(afresh && m.ControlPlane)+"\n"+string(snapshot.Tidy))
+	})
+}
+
+func (r *Run) swap(ctx context.Context, name string, items []etcd.Item, afresh bool) error {
+	report, halt := r.Env.Report, snapshot.Halt
+	if afresh {
+		halt = snapshot.HaltAll
+	}
+	for _, step := range []snapshot.Step{snapshot.Stage, halt} {
+		if err := report.Span(string(step), func() error { return r.onAll(ctx, snapshot.Script(name, step)) }); err != nil {
+			return err
+		}
+	}
+	now, err := r.items(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.Snapshots().Save(r.describeState(snapshot.Undo), snapshot.Lasting(now)); err != nil {
+		return err
+	}
+	if err := r.onAll(ctx, snapshot.Script(name, snapshot.SetAside)); err != nil {
+		return err
+	}
+	if afresh {
+		r.Profile.Bootstrapped = false
+		if err := r.Save(); err != nil {
+			return err
+		}
+	} else {
+		now = snapshot.Changeable(now)
+	}
+	if err := report.Span("objects", func() error { return r.etcd().Rewrite(ctx, now, items) }); err != nil {
+		return err
+	}
+	if err := r.onAll(ctx, snapshot.Script(name, snapshot.Install)); err != nil {
+		return err
+	}
+	return r.Snapshots().Remove(snapshot.Undo)
+}
+
+// undoRestore takes back a restore that did not finish.
+func (r *Run) undoRestore(ctx context.Context) error {
+	store := r.Snapshots()
+	if !store.Has(snapshot.Undo) {
+		return nil
+	}
+	return r.Env.Report.Step("undo", msg.New("Undoing a restore that was cut short"), func() error {
+		before, err := store.Items(snapshot.Undo)
+		if err != nil {
+			return err
+		}
+		// After a reboot, etcd needs the kubelet in order to start.
+		if err := r.awaitEtcd(ctx, r.etcd().Check); err != nil {
+			return err
+		}
+		if err := r.onAll(ctx, snapshot.Script(snapshot.Undo, snapshot.HaltAll)); err != nil {
+			return err
+		}
+		now, err := r.items(ctx)
+		if err == nil {
+			err = r.etcd().Rewrite(ctx, snapshot.Changeable(now), before)
+		}
+		if err == nil {
+			err = r.onAll(ctx, snapshot.Script(snapshot.Undo, snapshot.PutBack))
+		}
+		if err == nil {
+			err = store.Remove(snapshot.Undo)
+		}
+		if err != nil {
+			return err
+		}
+		return r.onAll(ctx, snapshot.Script(snapshot.Undo, snapshot.Tidy)+"\n"+kubeadm.StartKubelet(false))
+	})
+}

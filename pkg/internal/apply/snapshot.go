@@ -1,0 +1,126 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devk/pkg/internal/etcd"
+	"devk/pkg/internal/files"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/provision"
+	"devk/pkg/internal/ready"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/snapshot"
+)
+
+// awaitEtcd repeats a call while etcd is still starting.
+func (r *Run) awaitEtcd(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, r.waitTimeout())
+	defer cancel()
+	return kube.Retry(ctx, func() error { return call(ctx) })
+}
+
+func (r *Run) items(ctx context.Context) (items []etcd.Item, err error) {
+	err = r.awaitEtcd(ctx, func(ctx context.Context) (err error) {
+		items, err = r.etcd().Items(ctx)
+		return err
+	})
+	return items, err
+}
+
+func (r *Run) describeState(name string) snapshot.Info {
+	return snapshot.Describe(name, r.Profile, r.keys.CA.Cert)
+}
+
+func (r *Run) saveObjects(ctx context.Context, name string) error {
+	items, err := r.items(ctx)
+	if err != nil {
+		return err
+	}
+	return r.Snapshots().Save(r.describeState(name), snapshot.Lasting(items))
+}
+
+func resumeKubelet() string { return provision.Resume() + "systemctl start --no-block kubelet" }
+
+// saveBaseline waits until the API server has made all its own objects. It keeps a baseline that a reset has just used.
+func (r *Run) saveBaseline(ctx context.Context) error {
+	if !r.pristine || !slices.Contains(r.options.Wait, ready.APIServer) {
+		return nil
+	}
+	return r.Env.Report.Span("baseline", func() error {
+		waiter := r.waiter(r.lead())
+		waiter.Client = r.api
+		if err := waiter.Wait(ctx, []ready.Condition{ready.APIServer}); err != nil {
+			return err
+		}
+		return r.saveObjects(ctx, snapshot.Baseline)
+	})
+}
+
+func (r *Run) saveSnapshot(ctx context.Context, name string) error {
+	if err := r.checkMounts(ctx); err != nil {
+		return err
+	}
+	return r.Env.Report.Step("snapshot", msg.New("Saving the snapshot {name}", "name", name), func() error {
+		err := cmp.Or(r.saveFrozen(ctx, name), r.onAll(context.WithoutCancel(ctx), resumeKubelet()))
+		if err != nil {
+			r.freeStaged(ctx)
+		}
+		return reason.Snapshot.Wrap(err, "Could not save the snapshot {name}", "name", name)
+	})
+}
+
+// saveFrozen freezes the pods of all nodes before it copies from any, and leaves them frozen.
+func (r *Run) saveFrozen(ctx context.Context, name string) error {
+	if err := r.Snapshots().Unlist(name); err != nil {
+		return err
+	}
+	if err := r.Env.Report.Span("freeze", func() error { return r.onAll(ctx, provision.PauseWorkloads()) }); err != nil {
+		return err
+	}
+	if err := r.Env.Report.Span("volumes", func() error { return r.onAll(ctx, snapshot.Script(name, snapshot.Save)) }); err != nil {
+		return err
+	}
+	return r.saveObjects(ctx, name)
+}
+
+// checkMounts refuses to save what could not be restored.
+func (r *Run) checkMounts(ctx context.Context) error {
+	return cmp.Or(r.checkSpecMounts(), snapshot.ExplainMounts(r.onAll(ctx, snapshot.Script(snapshot.Baseline, snapshot.CheckMounts))))
+}
+
+// checkSpecMounts finds a folder of this computer above the volumes, which a node cannot tell from a disk of its own.
+func (r *Run) checkSpecMounts() error {
+	for _, mount := range r.Profile.Mounts {
+		if strings.HasPrefix(snapshot.Volumes+"/", mount.Node+"/") || strings.HasPrefix(mount.Node, snapshot.Volumes+"/") {
+			return snapshot.MountInWay(mount.Host + ":" + mount.Node)
+		}
+	}
+	return nil
+}
+
+// freeStaged frees the room of backups and snapshots that were cut short. What it cannot free waits for the next command.
+func (r *Run) freeStaged(ctx context.Context) {
+	// The profile's lock is held, so no other command is writing one of these.
+	entries, _ := os.ReadDir(r.Dir())
+	for _, entry := range entries {
+		if files.IsPartial(entry.Name()) {
+			_ = os.Remove(filepath.Join(r.Dir(), entry.Name()))
+		}
+	}
+	if slices.ContainsFunc(r.members, func(m *member) bool { return !m.Active() }) {
+		return
+	}
+	for _, name := range r.Snapshots().Unlisted() {
+		err := r.onAll(ctx, "systemctl start containerd\n"+snapshot.Script(name, snapshot.Discard))
+		if err == nil {
+			err = r.Snapshots().Remove(name)
+		}
+		r.Env.Log.Debug("freed an unfinished snapshot", "name", name, "error", err)
+	}
+}

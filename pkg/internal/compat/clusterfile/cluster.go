@@ -1,0 +1,163 @@
+package clusterfile
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"devk/pkg/config"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
+)
+
+func (r *reader) cluster(root *yaml.Node) (File, error) {
+	entries, err := r.pairs(root, 0)
+	if err != nil {
+		return File{}, err
+	}
+	if err := r.refuseForeign(entries); err != nil {
+		return File{}, err
+	}
+	// As in a Compose file, x- keys are a place for anchors.
+	entries = slices.DeleteFunc(entries, func(entry pair) bool { return strings.HasPrefix(entry.key.Value, "x-") })
+
+	var file File
+	var nodes *yaml.Node
+	known := r.clusterFields()
+	known["name"] = r.text(func(text string, _ int) error {
+		file.Name = text
+		return state.CheckName(text)
+	})
+	known["nodes"] = func(value *yaml.Node) error {
+		nodes = value
+		return nil
+	}
+	if err := r.dispatch(entries, known); err != nil {
+		return File{}, err
+	}
+	if err := r.judge(r.given); err != nil {
+		return File{}, err
+	}
+	values := valuesOf(r.given)
+	if file.Cluster, err = config.Parse(values); err == nil && nodes != nil {
+		file.Cluster.Nodes, err = r.nodes(nodes, values)
+	}
+	return file, err
+}
+
+// refuseForeign names the files that are mistaken for devk's.
+func (r *reader) refuseForeign(entries []pair) error {
+	for _, entry := range entries {
+		switch key, value := entry.key.Value, entry.value.Value; {
+		case key == "kind" && value == "Cluster", key == "apiVersion" && strings.HasPrefix(value, "kind."):
+			return r.at(entry.key.Line, reason.Usage.New("This is a cluster file of kind, not of devk").
+				WithFix("Convert it with the table under \"From kind\" on the page \"The cluster file\" of the manual."))
+		case key == "apiVersion":
+			return r.at(entry.key.Line, reason.Usage.New("This is a Kubernetes object, not a cluster file").WithFix(seeManual))
+		}
+	}
+	return nil
+}
+
+// clusterFields has a key for each setting.
+func (r *reader) clusterFields() fields {
+	top, groups := fields{}, map[string]fields{}
+	for _, s := range r.resolver.All() {
+		group, key, grouped := strings.Cut(s.Key, ".")
+		if !grouped {
+			top[s.Key] = r.setting(s)
+			continue
+		}
+		if groups[group] == nil {
+			groups[group] = fields{}
+			top[group] = func(value *yaml.Node) error { return r.object(value, groups[group]) }
+		}
+		groups[group][key] = r.setting(s)
+	}
+	// These read better as mappings, or as one list, than as their flags' values.
+	top["certificateNames"] = r.replacing(r.texts(r.certificateName), "apiserver-names", "apiserver-ips")
+	top["extraConfig"] = r.replacing(r.extraConfig, "extra-config")
+	top["featureGates"] = r.replacing(r.table(func(name, text string, line int) error {
+		return r.set("feature-gates", name+"="+truth(text), line)
+	}), "feature-gates")
+	return top
+}
+
+func (r *reader) setting(s config.Setting) visit {
+	take := func(text string, line int) error { return r.set(s.Flag, r.asFlag(s, text), line) }
+	if s.Shape == config.Single {
+		return r.text(take)
+	}
+	return r.replacing(r.texts(take), s.Flag)
+}
+
+// asFlag turns a value in the file into one that means the same on the command line.
+func (r *reader) asFlag(s config.Setting, text string) string {
+	switch {
+	case s.Type == config.BoolType:
+		return truth(text)
+	case s.Type == config.PathType, s.Type == config.NameOrPathType && config.IsPath(text):
+		return r.locate(text)
+	case s.Type == config.MountType:
+		if mount, err := config.ParseMount(text); err == nil {
+			mount.Host = r.locate(mount.Host)
+			return config.ShowMount(mount)
+		}
+	}
+	return text
+}
+
+// truth turns YAML's older words for a Boolean into those that flags take.
+func truth(text string) string {
+	switch strings.ToLower(text) {
+	case "yes", "on":
+		return "true"
+	case "no", "off":
+		return "false"
+	default:
+		return text
+	}
+}
+
+// replacing gives the flags an empty value, which clears them, if read gives them none.
+func (r *reader) replacing(read visit, flags ...string) visit {
+	return func(value *yaml.Node) error {
+		err := read(value)
+		for _, flag := range flags {
+			if err == nil && !slices.ContainsFunc(r.given, func(s setting) bool { return s.flag == flag }) {
+				err = r.at(value.Line, r.set(flag, "", value.Line))
+			}
+		}
+		return err
+	}
+}
+
+func (r *reader) certificateName(text string, line int) error {
+	if _, err := netip.ParseAddr(text); err == nil {
+		return r.set("apiserver-ips", text, line)
+	}
+	return r.set("apiserver-names", text, line)
+}
+
+func (r *reader) extraConfig(value *yaml.Node) error {
+	known := fields{}
+	for _, component := range append(config.NodeComponents(), config.KubeProxy) {
+		known[component] = r.table(func(key, text string, line int) error {
+			argument, err := extraOption(component, key, text)
+			if err != nil {
+				return err
+			}
+			return r.set("extra-config", argument, line)
+		})
+	}
+	return r.object(value, known)
+}
+
+func extraOption(component, key, value string) (string, error) {
+	if strings.Contains(key, "=") {
+		return "", reason.Usage.New("The key \"{key}\" has an equals sign", "key", shorten(key)).WithFix("Write it as KEY: VALUE.")
+	}
+	return component + "." + key + "=" + value, nil
+}

@@ -1,0 +1,114 @@
+// Package clusterfile reads the file that `devk start --config` takes.
+package clusterfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"devk/pkg/config"
+	"devk/pkg/internal/compat/settings"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+)
+
+const (
+	maxMiB = 2
+	// maxExpandedMiB bounds the file with each alias counted as what it stands for.
+	maxExpandedMiB = 16
+	maxMergeDepth  = 10
+	maxSettings    = 10000
+)
+
+// File is a cluster file. What it leaves out is empty.
+type File struct {
+	Name    string
+	Cluster config.Cluster
+}
+
+// Read reads and checks a cluster file. An error names the line that it is about.
+func Read(path string, resolver settings.Resolver) (File, error) {
+	data, err := readStart(path, maxMiB<<20+1)
+	if err != nil {
+		return File{}, reason.Usage.New("The cluster file {path} cannot be read", "path", path).Because(err).WithFix("Check the path.")
+	}
+	return parse(path, data, resolver)
+}
+
+func readStart(path string, size int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, size))
+}
+
+func parse(path string, data []byte, resolver settings.Resolver) (File, error) {
+	if len(data) > maxMiB<<20 {
+		return File{}, reason.Usage.New("The cluster file {path} is larger than {limit} MiB", "path", path, "limit", strconv.Itoa(maxMiB)).
+			WithFix("Check the path, or share what nodes have in common with YAML anchors.")
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return File{}, err
+	}
+	r := &reader{resolver: resolver, path: path, dir: dir, budget: maxExpandedMiB << 20, judged: map[string]bool{}}
+	root, err := r.document(data)
+	if err != nil {
+		return File{}, err
+	}
+	return r.cluster(root)
+}
+
+// document returns the file's one document.
+func (r *reader) document(data []byte) (*yaml.Node, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); err == nil; {
+		var document yaml.Node
+		if err = decoder.Decode(&document); err != nil || isNull(document.Content[0]) {
+			continue
+		}
+		if root != nil {
+			return nil, r.at(document.Line, reason.Usage.New("A second document begins here").WithFix("Keep one cluster in each file."))
+		}
+		root = document.Content[0]
+	}
+	switch {
+	case !errors.Is(err, io.EOF):
+		return nil, r.syntaxError(text, err)
+	case root == nil:
+		return nil, reason.Usage.New("The cluster file {path} is empty", "path", r.path).WithFix(seeManual)
+	}
+	return root, nil
+}
+
+const seeManual msg.Template = "See the page \"The cluster file\" of the manual."
+
+func (r *reader) syntaxError(text []byte, err error) error {
+	// The parser blames a tab on the line before it, and may not call it a tab.
+	if tab := regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`).FindIndex(text); tab != nil {
+		return r.at(1+bytes.Count(text[:tab[0]], []byte("\n")), reason.Usage.New("This line is indented with a tab").WithFix("Indent with spaces."))
+	}
+	return reason.Usage.New("The cluster file {path} is not valid YAML", "path", r.path).Because(err).
+		WithFix("Check the indentation, quotes and colons there, and save the file as UTF-8.")
+}
+
+// at puts a place in the file before an error's message.
+func (r *reader) at(line int, err error) error {
+	if err == nil {
+		return nil
+	}
+	located := *reason.Of(err)
+	located.Message = msg.New("{path}:{line}: {problem}", "path", r.path, "line", strconv.Itoa(line), "problem", located.Message.String())
+	return &located
+}

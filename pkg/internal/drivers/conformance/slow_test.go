@@ -1,8 +1,0 @@
-//go:build integration && slow
-
-package conformance
-
-import "testing"
-
-func TestQEMU(t *testing.T) { conform(t, "qemu") }
-func TestKVM2(t *testing.T) { conform(t, "kvm2") }

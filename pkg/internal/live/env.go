@@ -1,0 +1,76 @@
+// Package live joins a saved profile to its driver, and reaches its nodes and API server. It decides nothing.
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"devk/pkg/internal/cache"
+	"devk/pkg/internal/compat/settings"
+	"devk/pkg/internal/drivers"
+	"devk/pkg/internal/event"
+	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/pki"
+	"devk/pkg/internal/proxy"
+	"devk/pkg/internal/state"
+	"devk/pkg/internal/state/store"
+)
+
+// Env is devk's surroundings.
+type Env struct {
+	Profiles    store.Store
+	Drivers     drivers.Set
+	CacheDir    string
+	Kubeconfigs kubeconfig.Files
+	Proxy       proxy.Settings
+	Report      event.Reporter
+	Log         *slog.Logger
+	// Keeper may be nil. What it would run then lasts only as long as this process.
+	Keeper Keeper
+	// Confirm asks the user a question. It is nil if there is nobody to ask.
+	Confirm func(ctx context.Context, question msg.Message) bool
+
+	// OnRecord, if set, is told of each record of the cache that is used.
+	OnRecord func(name string, content []byte, blobs []cache.Blob)
+}
+
+// NewEnv reads DEVK_HOME, DEVK_CACHE, KUBECONFIG and the proxy variables. It creates nothing.
+func NewEnv(all drivers.Set, getenv func(string) string, report event.Reporter, log *slog.Logger) (Env, error) {
+	userHome, err := os.UserHomeDir()
+	if err != nil && (getenv("DEVK_HOME") == "" || getenv("KUBECONFIG") == "") {
+		return Env{}, fmt.Errorf("finding the home folder, as DEVK_HOME or KUBECONFIG is not set: %w", err)
+	}
+	home, err := filepath.Abs(cmp.Or(getenv("DEVK_HOME"), filepath.Join(userHome, ".devk")))
+	if err != nil {
+		return Env{}, fmt.Errorf("resolving DEVK_HOME: %w", err)
+	}
+	cacheDir, err := filepath.Abs(cmp.Or(getenv("DEVK_CACHE"), filepath.Join(home, "cache")))
+	if err != nil {
+		return Env{}, fmt.Errorf("resolving DEVK_CACHE: %w", err)
+	}
+	return Env{
+		Profiles: store.Store{Home: home}, Drivers: all, CacheDir: cacheDir,
+		Kubeconfigs: kubeconfig.Locate(getenv("KUBECONFIG"), userHome),
+		Proxy:       proxy.FromEnv(getenv),
+		Report:      report, Log: log,
+	}, nil
+}
+
+// Cache opens the cache. Its downloads trust the given PEM certificates too.
+func (e Env) Cache(extraCAs string) *cache.Cache {
+	return &cache.Cache{Dir: e.CacheDir, Client: pki.Client(extraCAs), Report: e.Report, Log: e.Log, OnRecord: e.OnRecord}
+}
+
+// TrustedCAs returns the spec's certificates and those in the home's certs folder.
+func (e Env) TrustedCAs(spec state.Spec) (string, error) {
+	folder, err := pki.ReadFolder(filepath.Join(e.Profiles.Home, "certs"))
+	return spec.CACerts + folder, err
+}
+
+// Settings resolves configurations for the drivers that this program has.
+func (e Env) Settings() settings.Resolver { return settings.Resolver{Drivers: e.Drivers} }

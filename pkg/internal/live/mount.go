@@ -1,0 +1,27 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/share"
+)
+
+// Mount shares a folder with a running node until ctx ends, the node stops or the cluster is deleted.
+func (c *Cluster) Mount(ctx context.Context, node string, request share.Request) error {
+	return c.OnNode(ctx, node, func(runner driver.Runner) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		// A machine that is destroyed closes no connection.
+		go endWhen(ctx, c.deleted, func() { _ = runner.Close() })
+		return share.Serve(ctx, runner, request)
+	})
+}
+
+func (c *Cluster) deleted() bool {
+	_, err := os.Stat(c.Dir())
+	return errors.Is(err, fs.ErrNotExist)
+}

@@ -1,0 +1,94 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/proxy"
+	"devk/pkg/internal/state"
+)
+
+const relayTimeout = 20 * time.Second
+
+// NodeProxy returns the environment's proxy settings as a node should have them.
+// A proxy on the host's loopback is relayed, or left out where that cannot be done.
+func (c *Cluster) NodeProxy(ctx context.Context, host driver.Host) (proxy.Settings, error) {
+	p := c.Profile
+	relays, err := c.SetRelays(ctx, host, c.Env.Proxy.Loopbacks())
+	ranges := []netip.Prefix{p.Network}
+	if c.Adopts() {
+		ranges = nil
+		for _, node := range p.Nodes {
+			ranges = append(ranges, netip.PrefixFrom(node.IP, node.IP.BitLen()))
+		}
+	}
+	ranges = slices.Concat(ranges, p.Kubernetes.PodRanges(), p.Kubernetes.ServiceRanges())
+	return c.Env.Proxy.Via(relays).ForNode([]string{".svc", "." + p.Kubernetes.DNSDomain}, ranges...), err
+}
+
+// SetRelays ends all relays but those of the addresses.
+func (c *Cluster) SetRelays(ctx context.Context, host driver.Host, addresses []string) (relays map[string]string, err error) {
+	if c.Adopts() || len(addresses)+len(c.Profile.Relayed) == 0 {
+		return nil, nil
+	}
+	if relayer, can := c.Driver.(driver.Relayer); can {
+		if relays, err = relayer.Relay(ctx, c.Machine(c.Profile.Nodes[0]), host, addresses); err != nil {
+			return nil, err
+		}
+	}
+	// devk's own relays end once they are off the record.
+	c.Profile.Relayed = addresses
+	if err := c.Save(); err != nil || !host.Routable {
+		return relays, err
+	}
+	return c.relayAtGateway(ctx, addresses)
+}
+
+func (c *Cluster) atGateway(address string) string {
+	_, port, _ := net.SplitHostPort(address)
+	return net.JoinHostPort(c.Profile.Network.Addr().Next().String(), port)
+}
+
+// relayAtGateway is for machines whose gateway is this computer. A proxy that listens there already needs no relay.
+// One that cannot be relayed is left out, and the check of the registry then says what to do.
+func (c *Cluster) relayAtGateway(ctx context.Context, addresses []string) (map[string]string, error) {
+	relays, cluster := map[string]string{}, c.Profile.Name
+	for _, address := range addresses {
+		gateway := c.atGateway(address)
+		if err := Keep(ctx, relayTimeout,
+			func(ctx context.Context) error { return hostnet.Knock(ctx, gateway) },
+			func(ctx context.Context) error { return c.Env.Background().Relay(ctx, cluster, address) },
+		); err != nil {
+			c.Env.Log.Warn("could not relay a proxy", "address", address, "error", err)
+			continue
+		}
+		relays[address] = gateway
+	}
+	return relays, context.Cause(ctx)
+}
+
+// Relay serves a proxy on this computer's loopback at the cluster's gateway, to its nodes alone,
+// for as long as the profile lists it.
+func (c *Cluster) Relay(ctx context.Context, address string) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.atGateway(address))
+	if err != nil {
+		return fmt.Errorf("listening for the proxy at %s: %w", address, err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go endWhen(ctx, func() bool {
+		now, err := c.Env.Profiles.Load(c.Profile.Name)
+		return err != nil || now.Network != c.Profile.Network || !slices.Contains(now.Relayed, address)
+	}, cancel)
+	// The profile is read for each client, since nodes come and go.
+	return hostnet.Relay(ctx, listener, address, func(client netip.Addr) bool {
+		now, err := c.Env.Profiles.Load(c.Profile.Name)
+		return err == nil && slices.ContainsFunc(now.Nodes, func(node state.Node) bool { return node.IP == client })
+	})
+}

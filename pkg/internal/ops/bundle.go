@@ -1,0 +1,65 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"runtime"
+
+	"devk/pkg/config"
+	"devk/pkg/internal/apply"
+	"devk/pkg/internal/bundle"
+	"devk/pkg/internal/files"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/plan"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
+)
+
+// Download fills the cache with all that a start with this configuration would fetch.
+func Download(ctx context.Context, env live.Env, name string, given config.Cluster) (*live.Cluster, error) {
+	goal, err := loadGoal(env, name, Options{}, command{goal: func(saved *state.Profile) (plan.Goal, error) { return startGoal(env, name, saved, given) }})
+	if err != nil {
+		return nil, err
+	}
+	o := observer{Cluster: &live.Cluster{Env: env, Profile: goal.Wanted}}
+	env.Log.Debug("looked for a driver, which a download can do without", "error", o.chooseDriver(ctx, goal.Saved != nil))
+	planned := plan.Download(goal, cmp.Or(o.seen.Host.Arch, runtime.GOARCH))
+	announce(env, planned)
+	return o.Cluster, apply.New(o.Cluster, planned, apply.Options{Patient: true}).Execute(ctx)
+}
+
+// SaveBundle packs all that Download would fetch, and the named images.
+func SaveBundle(ctx context.Context, env live.Env, name string, given config.Cluster, imageNames []string, path string) error {
+	return files.Stream(path, func(out io.Writer) error {
+		cluster, err := Download(ctx, env, name, given)
+		if err != nil {
+			return err
+		}
+		// With the cache full, a second run uses just what a start needs, and not what that was made from.
+		var contents bundle.Contents
+		listening := env
+		listening.Report, listening.OnRecord = nil, contents.Add
+		if _, err := Download(ctx, listening, name, given); err != nil {
+			return err
+		}
+		if err := cluster.AddPreloads(ctx, imageNames, &contents); err != nil {
+			return err
+		}
+		return env.Report.Step("bundle", msg.New("Writing {path}", "path", path), func() error { return contents.Write(ctx, env.Cache(""), out) })
+	})
+}
+
+// LoadBundle verifies a bundle and installs it in the cache.
+func LoadBundle(ctx context.Context, env live.Env, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return reason.Usage.New("Could not read {path}", "path", path).Because(err).WithFix("Check the path.")
+	}
+	defer file.Close()
+	return env.Report.Step("bundle", msg.New("Verifying and installing {path}", "path", path), func() error {
+		return bundle.Load(ctx, env.Cache(""), path, file)
+	})
+}

@@ -1,0 +1,182 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/event"
+	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/netcheck"
+	"devk/pkg/internal/parallel"
+	"devk/pkg/internal/provision"
+	"devk/pkg/internal/ready"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
+)
+
+// Finding is the result of checking one hop.
+type Finding struct {
+	// Hop is a name for scripts, and Title one for people.
+	Hop   string
+	Title msg.Message
+	// Problem is nil if the hop works.
+	Problem *reason.Error
+	// Optional is true of a hop that nothing depends on, such as a driver that is not used.
+	Optional bool
+}
+
+// examination collects findings in order.
+type examination []Finding
+
+// note records a hop, and reports whether those that depend on it can be checked.
+func (x *examination) note(hop string, title msg.Message, err error) bool {
+	finding := Finding{Hop: hop, Title: title}
+	if err != nil {
+		finding.Problem = reason.Of(err)
+	}
+	*x = append(*x, finding)
+	return err == nil
+}
+
+// asError keeps a nil problem from becoming an error that is not nil.
+func asError(problem *reason.Error) error {
+	if problem == nil {
+		return nil
+	}
+	return problem
+}
+
+// Doctor checks the host, the drivers and, if it exists, the named cluster, from
+// the nearest hop to the farthest. It changes nothing.
+func Doctor(ctx context.Context, env live.Env, name string) ([]Finding, error) {
+	if err := state.CheckName(name); err != nil {
+		return nil, err
+	}
+	var x examination
+	x.note("home", msg.New("devk can write to {path}", "path", env.Profiles.Home), checkWritable(env.Profiles.Home))
+	cluster, err := env.Open(name)
+	entry := kubeconfig.Entry{Name: name, Owner: env.Profiles.Owner()}
+	if cluster != nil {
+		entry = cluster.ContextEntry()
+	}
+	_, unusable := env.Kubeconfigs.Target(entry)
+	x.note("kubeconfig", msg.New("The kubeconfig can take the cluster's context"), unusable)
+	if reason.NotFound.Is(err) {
+		examineDrivers(ctx, env, &x)
+	} else if x.note("profile", msg.New("The profile {name} can be read", "name", name), err) {
+		examine(ctx, cluster, &x)
+	}
+	return x, ctx.Err()
+}
+
+// checkWritable tries the folder, or the nearest above it that exists.
+func checkWritable(dir string) error {
+	file, err := os.CreateTemp(dir, ".devk-doctor-")
+	if errors.Is(err, os.ErrNotExist) && filepath.Dir(dir) != dir {
+		return checkWritable(filepath.Dir(dir))
+	} else if err != nil {
+		return fmt.Errorf("writing a file: %w", err)
+	}
+	_, err = file.Write(make([]byte, 1<<20))
+	return errors.Join(err, file.Close(), os.Remove(file.Name()))
+}
+
+func driverTitle(name string) msg.Message {
+	return msg.New("The {driver} driver works", "driver", name)
+}
+
+func examineDrivers(ctx context.Context, env live.Env, x *examination) {
+	none := error(reason.NoDriver.New("No driver works here"))
+	for _, entry := range env.Drivers {
+		opened := env.Cache("").Open(entry, nil)
+		if _, adopts := opened.(driver.Adopter); adopts {
+			continue
+		}
+		_, err := opened.Probe(ctx)
+		if x.note("driver-"+entry.Name, driverTitle(entry.Name), err) {
+			none = nil
+		}
+		(*x)[len(*x)-1].Optional = true
+	}
+	x.note("driver", msg.New("At least one driver works"), none)
+}
+
+func examine(ctx context.Context, c *live.Cluster, x *examination) {
+	var host driver.Host
+	err := c.Locate(ctx)
+	if err == nil {
+		host, err = c.Driver.Probe(ctx)
+	}
+	if !x.note("driver", driverTitle(c.Profile.Driver), err) {
+		return
+	}
+	machine, found, err := c.Running(ctx, "")
+	if !x.note("node", msg.New("The node {name} is running", "name", machine.Name), err) {
+		return
+	}
+	if len(c.Profile.Nodes) > 1 {
+		x.note("nodes", msg.New("The other nodes are running"), parallel.All(c.Profile.Nodes[1:], func(_ int, node state.Node) error {
+			_, _, err := c.Running(ctx, node.Name)
+			return err
+		}))
+	}
+	if found.SSH != nil && !c.Adopts() && !x.note("host-to-ssh", msg.New("This computer reaches the node's SSH port"), netcheck.SSH(ctx, found.SSH.Address, netcheck.DefaultSSHPatience())) {
+		return
+	}
+
+	status, misconfigured := NodeStatus(ctx, c, c.Profile.Nodes[0])
+	var down error
+	if status.APIServer != Running || status.Kubelet != Running {
+		down = reason.APIUnreachable.New("The API server at {address} is {apiserver}, and the kubelet is {kubelet}",
+			"address", found.APIAddress, "apiserver", status.APIServer, "kubelet", status.Kubelet)
+	}
+	x.note("host-to-api", msg.New("This computer reaches the API server"), down)
+	x.note("context", msg.New("The kubeconfig points at the API server"), asError(misconfigured))
+	if c.Env.Proxy.Active() {
+		var captured *reason.Error
+		netcheck.Proxy(c.Env.Proxy, machine.IP, func(seen event.Event) {
+			if seen.Kind == event.Warning {
+				captured = seen.Problem
+			}
+		})
+		x.note("no-proxy", msg.New("Requests for the node bypass the proxy"), asError(captured))
+		(*x)[len(*x)-1].Optional = !c.ReachesNodes(host)
+	}
+	if err := c.Connected(ctx, machine, func(runner driver.Runner) error { return examineInside(ctx, c, runner, host, x) }); err != nil {
+		x.note("host-to-node", msg.New("devk can run commands on the node"), err)
+	}
+}
+
+func examineInside(ctx context.Context, c *live.Cluster, runner driver.Runner, host driver.Host, x *examination) error {
+	settings, err := provision.CurrentProxy(ctx, runner)
+	if err != nil {
+		return reason.Provision.Wrap(err, "Could not read the proxy settings of the node")
+	}
+	x.note("limits", msg.New("The kernel's limits are high enough"), asError(c.CheckLimits(ctx, runner)))
+	x.note("pod-to-service", msg.New("A pod resolves and reaches a Service"), ready.Waiter{Kubernetes: c.Profile.Kubernetes, Host: host, Runner: runner}.CheckFromPod(ctx))
+
+	// One request crosses all of these hops, and its fault says where it stopped.
+	target, problem := c.RegistryTarget(settings), asError(c.CheckRegistry(ctx, runner, settings))
+	at := func(ids ...reason.ID) error {
+		for _, id := range ids {
+			if id.Is(problem) {
+				return problem
+			}
+		}
+		return nil
+	}
+	if name := target.Lookup(); name != "" && !x.note("node-to-dns", msg.New("The node looks up {name}", "name", name), at(reason.NodeDNS)) {
+		return nil
+	}
+	if target.Proxy != nil && !x.note("node-to-proxy", msg.New("The proxy {proxy} serves the node", "proxy", target.Proxy.Host), at(reason.NodeProxy, reason.NodeProxyAuth)) {
+		return nil
+	}
+	x.note("node-to-registry", msg.New("The node reaches and trusts {registry}", "registry", target.Registry), problem)
+	return nil
+}

@@ -1,0 +1,123 @@
+package ops
+
+import (
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/pki"
+	"devk/pkg/internal/snapshot"
+)
+
+// serveAPI starts an API server that keeps Nodes and lists the fake nodes' volumes. All else that is asked for is ready.
+func (w *world) serveAPI(t *testing.T) string {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		status, answer := http.StatusInternalServerError, ""
+		if err := w.call(func() error {
+			status, answer = w.answer(request, string(body))
+			return nil
+		}); err != nil {
+			status = http.StatusInternalServerError
+		}
+		out.Header().Set("Content-Type", "application/json")
+		out.WriteHeader(status)
+		_, _ = io.WriteString(out, answer)
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return w.servingConfig() }}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+func (w *world) servingConfig() (*tls.Config, error) {
+	keys, err := pki.Load(w.env.Profiles.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	ca, err := tls.X509KeyPair([]byte(keys.CA.Cert), []byte(keys.CA.Key))
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, ca.Leaf.PublicKey, ca.PrivateKey)
+	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: ca.PrivateKey}}}, err
+}
+
+func (w *world) answer(request *http.Request, body string) (int, string) {
+	path, query := request.URL.Path, request.URL.Query()
+	node, isNode := strings.CutPrefix(path, kube.Nodes+"/")
+	switch {
+	case query.Has("watch"):
+		return http.StatusOK, w.readyEvents(strings.TrimPrefix(query.Get("fieldSelector"), "metadata.name="))
+	case path == "/api/v1/persistentvolumes":
+		return http.StatusOK, w.volumes()
+	case path == kube.Nodes:
+		var created corev1.Node
+		if json.Unmarshal([]byte(body), &created) != nil {
+			return http.StatusBadRequest, ""
+		}
+		w.Nodes[created.Name] = created
+		w.changes = append(w.changes, "POST "+created.Name)
+	case isNode && !strings.Contains(node, "/"):
+		return w.answerForNode(request.Method, node, body)
+	case strings.Contains(path, "devk-addon-"):
+		return http.StatusNotFound, ""
+	}
+	return http.StatusOK, "{}"
+}
+
+func (w *world) answerForNode(method, name, body string) (int, string) {
+	node, exists := w.Nodes[name]
+	switch {
+	case !exists:
+		return http.StatusNotFound, ""
+	case method == http.MethodDelete:
+		delete(w.Nodes, name)
+		w.changes = append(w.changes, method+" "+name)
+	case method == http.MethodPatch:
+		node.Spec.Unschedulable = strings.Contains(body, `"unschedulable":true`)
+		w.Nodes[name] = node
+		w.changes = append(w.changes, method+" "+name)
+	}
+	text, _ := json.Marshal(node)
+	return http.StatusOK, string(text)
+}
+
+// readyEvents has two, since a lease counts as held once it is seen to be renewed.
+func (w *world) readyEvents(object string) (events string) {
+	version := newVersion
+	if disk := w.Disks[object]; disk == nil || disk.Minor == "" {
+		version, _, _ = strings.Cut(w.driver.State().Machines[object].Kit, "-")
+	}
+	for i := range 2 {
+		events += fmt.Sprintf(`{"type": "ADDED", "object": {"spec": {"renewTime": "%d"}, "status": {"observedGeneration": 1,
+			"conditions": [{"type": "Ready", "status": "True"}], "nodeInfo": {"kubeletVersion": %q}}}}`, i, version)
+	}
+	return events
+}
+
+func (w *world) volumes() string {
+	var items []string
+	for machine, disk := range w.Disks {
+		if disk.Data != "" {
+			items = append(items, fmt.Sprintf(`{"metadata": {"name": %q}, "spec": {"hostPath": {"path": %q},
+				"nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchFields": [{"operator": "In", "values": [%[1]q]}]}]}}}}`, machine, snapshot.Volumes+"/claim"))
+		}
+	}
+	return `{"items": [` + strings.Join(items, ",") + `]}`
+}

@@ -1,0 +1,96 @@
+package ops
+
+import (
+	"context"
+	"slices"
+
+	"devk/pkg/config"
+	"devk/pkg/internal/kit"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/plan"
+	"devk/pkg/internal/ready"
+	"devk/pkg/internal/state"
+	"devk/pkg/internal/state/store"
+)
+
+// adjusting makes the options of a command that leaves the cluster usable, and kubectl's current context alone.
+func adjusting(options Options) Options {
+	options.Wait, options.KeepContext = ready.Usable(), true
+	return options
+}
+
+// adjust performs a command on a cluster that must exist.
+func adjust(ctx context.Context, env live.Env, name string, options Options, c command) error {
+	_, err := perform(ctx, env, name, adjusting(options), command{plan: c.plan, goal: func(saved *state.Profile) (plan.Goal, error) {
+		if saved == nil {
+			return plan.Goal{}, store.NotFound(name)
+		}
+		return c.goal(saved)
+	}})
+	return err
+}
+
+// AddNode adds a node with the roles of like, under the next free name.
+func AddNode(ctx context.Context, env live.Env, name string, like config.NodeSpec, options Options) error {
+	return adjust(ctx, env, name, options, command{plan: plan.Converge, goal: func(saved *state.Profile) (plan.Goal, error) {
+		return plan.ForNodes(saved, saved.Added(like))
+	}})
+}
+
+// DeleteNode drains a node, and removes it with its data.
+func DeleteNode(ctx context.Context, env live.Env, name, nodeName string, options Options) error {
+	return adjust(ctx, env, name, options, command{plan: plan.Converge, goal: func(saved *state.Profile) (plan.Goal, error) {
+		node, err := saved.Node(nodeName)
+		if err != nil {
+			return plan.Goal{}, err
+		}
+		return plan.ForNodes(saved, slices.DeleteFunc(saved.Specs(), func(spec config.NodeSpec) bool { return spec.Name == node.Name }))
+	}})
+}
+
+// StartNode boots a node that is stopped, and others only if the cluster needs them.
+func StartNode(ctx context.Context, env live.Env, name, nodeName string) error {
+	return adjust(ctx, env, name, Options{}, command{plan: plan.Converge, goal: func(saved *state.Profile) (plan.Goal, error) {
+		node, err := saved.Node(nodeName)
+		if err != nil {
+			return plan.Goal{}, err
+		}
+		goal, err := plan.ForNodes(saved, saved.Specs())
+		goal.Wake = node.Name
+		return goal, err
+	}})
+}
+
+// Upgrade takes nodes to another version, or to locally built programs. With neither, it takes them to the stable release.
+func Upgrade(ctx context.Context, env live.Env, name string, upgrade plan.Upgrade, options Options) error {
+	if upgrade.Explicit = true; upgrade.Version != "" || upgrade.FromDir == "" {
+		release, err := kit.Resolve(upgrade.Version)
+		if err != nil {
+			return err
+		}
+		upgrade.Version = release.Version
+	}
+	return adjust(ctx, env, name, options, command{plan: plan.Converge, goal: func(saved *state.Profile) (plan.Goal, error) {
+		goal, err := plan.ForNodes(saved, saved.Specs())
+		goal.Upgrade = upgrade
+		return goal, err
+	}})
+}
+
+// StopNode shuts one machine down. If the kubeconfig pointed at it, it then points at another control plane.
+func StopNode(ctx context.Context, env live.Env, name, nodeName string) error {
+	return env.Locked(ctx, name, func(c *live.Cluster) error {
+		node, err := c.Profile.Node(nodeName)
+		if err != nil {
+			return err
+		}
+		if err := stopNode(ctx, c, node); err != nil || !node.ControlPlane {
+			return err
+		}
+		if address, keys, down := c.API(ctx); down == nil {
+			return c.PutContext(ctx, address, keys, false)
+		}
+		c.Profile.APIAddress = ""
+		return c.Save()
+	})
+}

@@ -1,0 +1,191 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/addons"
+	"devk/pkg/internal/apply"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/parallel"
+	"devk/pkg/internal/pki"
+	"devk/pkg/internal/plan"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/state"
+)
+
+// observe asks the driver, the API server and this computer all that a plan depends on. It changes
+// nothing outside the goal, in whose profile it notes the driver and the location that it has found.
+func observe(ctx context.Context, env live.Env, goal plan.Goal) (*live.Cluster, plan.Observations, error) {
+	o := observer{Cluster: &live.Cluster{Env: env, Profile: goal.Wanted}}
+	if err := o.chooseDriver(ctx, goal.Saved != nil); err != nil {
+		return o.Cluster, o.seen, err
+	}
+	if err := o.RecordLocation(ctx, o.seen.Host); err != nil {
+		return o.Cluster, o.seen, err
+	}
+	o.seen.Proxy, o.seen.BrokenAddons = env.Proxy.Redacted(), map[string]error{}
+	o.seen.HasBaseline, o.seen.HasUndo = o.Snapshots().Has(snapshot.Baseline), o.Snapshots().Has(snapshot.Undo)
+	for _, name := range o.Profile.EnabledAddons() {
+		o.seen.BrokenAddons[name] = addons.Addon{Name: name}.Check()
+	}
+	err := o.findHoldings(ctx, goal)
+	return o.Cluster, o.seen, err
+}
+
+type observer struct {
+	*live.Cluster
+	seen plan.Observations
+}
+
+// chooseDriver opens the profile's driver or, if it names none, the best that is healthy.
+func (o *observer) chooseDriver(ctx context.Context, saved bool) error {
+	store, err := o.Store()
+	if err != nil {
+		return err
+	}
+	open := func(definition driver.Definition) {
+		o.OpenDriver(definition, store)
+		o.seen.Driver = plan.DriverFacts{Traits: o.Driver.Traits(), Adopts: o.Adopts(), Options: definition.Options}
+	}
+	if o.Profile.Driver != "" {
+		definition, err := o.Env.Drivers.Find(o.Profile.Driver)
+		if err != nil {
+			return err
+		}
+		if open(definition); saved {
+			if err := o.Locate(ctx); err != nil {
+				return err
+			}
+		}
+		return o.inspect(ctx)
+	}
+
+	var passedOver []error
+	for _, definition := range o.Env.Drivers {
+		// Nobody should find Kubernetes on a host of theirs without having asked for that.
+		if open(definition); o.Adopts() {
+			continue
+		}
+		err := o.inspect(ctx)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if o.seen.Host.Arch == "" {
+			passedOver = append(passedOver, fmt.Errorf("%s: %w", definition.Name, err))
+			continue
+		}
+		for _, why := range passedOver {
+			o.Env.Report.Info("Passed over the driver {why}", "why", why.Error())
+		}
+		o.Env.Report.Info("Using the {driver} driver, the best that is healthy here", "driver", definition.Name)
+		o.Profile.Driver = definition.Name
+		return err
+	}
+	return reason.NoDriver.New("No driver works here").Because(errors.Join(passedOver...))
+}
+
+// inspect asks the driver about its host and about the machines at once. The host stays unset if the driver is not healthy.
+func (o *observer) inspect(ctx context.Context) error {
+	inspecting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	machines := make([]plan.Machine, len(o.Profile.Nodes))
+	var inspection errgroup.Group
+	inspection.Go(func() error { return o.inspectMachines(inspecting, machines) })
+	host, err := o.Driver.Probe(ctx)
+	if err == nil {
+		o.seen.Host = host
+	} else {
+		cancel()
+	}
+	err = cmp.Or(err, inspection.Wait())
+	o.seen.Machines = map[string]plan.Machine{}
+	for i, node := range o.Profile.Nodes {
+		o.seen.Machines[node.Name] = machines[i]
+	}
+	return err
+}
+
+// inspectMachines reports all problems of all adopted hosts at once. One provider's are alike, so there the first will do.
+func (o *observer) inspectMachines(ctx context.Context, machines []plan.Machine) error {
+	nodes := o.Profile.Nodes
+	if adopter, adopts := o.Driver.(driver.Adopter); adopts {
+		return parallel.All(nodes, func(i int, node state.Node) (err error) {
+			machines[i], err = o.examineHost(ctx, adopter, node)
+			return err
+		})
+	}
+	places := make([]int, len(nodes))
+	for i := range places {
+		places[i] = i
+	}
+	return parallel.Each(ctx, places, func(ctx context.Context, i int) (err error) {
+		machines[i].Status, err = o.Driver.Inspect(ctx, o.Machine(nodes[i]))
+		return err
+	})
+}
+
+func (o *observer) examineHost(ctx context.Context, adopter driver.Adopter, node state.Node) (found plan.Machine, err error) {
+	machine := o.Machine(node)
+	found.Status, err = o.Driver.Inspect(ctx, machine)
+	if errors.Is(err, driver.ErrUnreachable) && (node.Joined || node.Leaving()) {
+		return plan.Machine{Unreachable: err}, nil
+	} else if err != nil || node.Leaving() && found.Status.State == driver.Missing {
+		return found, err
+	}
+	if found.Facts, err = adopter.Examine(ctx, machine); err != nil || found.Status.State != driver.Missing {
+		return found, err
+	}
+	return found, o.Driver.Validate(ctx, machine)
+}
+
+// findHoldings lists the data of the nodes and objects that have left a file or a folder, if an API server answers.
+func (o *observer) findHoldings(ctx context.Context, goal plan.Goal) (err error) {
+	nodes, folders := goal.AtRisk(o.seen)
+	if len(nodes)+len(folders) == 0 {
+		return nil
+	}
+	client := o.answeringClient(ctx)
+	if client == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, o.seen.Host.Stretch(apply.DefaultWaitTimeout))
+	defer cancel()
+	o.seen.Holdings = map[string][]string{}
+	for _, node := range nodes {
+		if o.seen.Holdings[node.Name], err = o.NodeLosses(ctx, client, node, o.seen.Machines[node.Name].Status.State == driver.Running); err != nil {
+			return err
+		}
+	}
+	for _, folder := range folders {
+		if o.seen.Holdings[folder], err = live.AddonLosses(ctx, client, addons.Addon{Name: folder}, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// answeringClient is nil unless an API server answers. One in the middle of a restore does not know what the cluster holds.
+func (o *observer) answeringClient(ctx context.Context) *kube.Client {
+	keys, err := pki.Load(o.Dir())
+	if err != nil || o.seen.HasUndo {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, o.seen.Host.Stretch(live.AnswerTimeout))
+	defer cancel()
+	for _, node := range o.Profile.Nodes {
+		if status := o.seen.Machines[node.Name].Status; node.ControlPlane && status.State == driver.Running {
+			if client, err := kube.New(status.APIAddress, keys); err == nil && client.Check(ctx, "/api/v1/namespaces/kube-system") == nil {
+				return client
+			}
+		}
+	}
+	return nil
+}

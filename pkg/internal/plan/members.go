@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
+)
+
+// Member is a node as one command sees it.
+type Member struct {
+	*state.Node
+	Machine
+	// LeftOut is true of a node that the command does not bring up.
+	LeftOut bool
+	// Fresh is true of a node whose machine has to be created.
+	Fresh bool
+}
+
+// Active reports whether the node is brought in line with the spec.
+func (m *Member) Active() bool { return !m.LeftOut && m.Removal != state.Begun }
+
+// Stays reports whether the node is active, and is not to be removed.
+func (m *Member) Stays() bool { return m.Active() && !m.Leaving() }
+
+// JoinsLater reports whether the node needs a cluster that works in order to be set up.
+func (m *Member) JoinsLater() bool { return !m.Joined && (!m.Core() || m.Etcd && !m.Founder) }
+
+// ServesAPI reports whether the node will have an API server before any other node joins.
+func (m *Member) ServesAPI() bool { return m.Active() && m.ControlPlane && !m.JoinsLater() }
+
+// Where returns the items that match.
+func Where[T any](items []T, match func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !match(item) })
+}
+
+func (p *planner) listMembers() {
+	for i := range p.Profile.Nodes {
+		node := &p.Profile.Nodes[i]
+		m := &Member{Node: node, Machine: p.seen.Machines[node.Name]}
+		m.Facts.UserNamespace = m.Facts.UserNamespace || p.Host.UserNamespace
+		p.Members = append(p.Members, m)
+	}
+}
+
+// chooseNodes decides which nodes are made and brought up, and refuses if they would not be a cluster.
+func (p *planner) chooseNodes() error {
+	for _, m := range p.Members {
+		if m.Unreachable != nil && m.Leaving() && !p.Goal.Force {
+			return reason.NodeRemoval.New("The node {name} is to be removed, and cannot be reached", "name", m.Name).Because(m.Unreachable)
+		}
+		if m.Fresh = m.Status.State == driver.Missing && !m.Leaving(); m.Fresh {
+			// A disk that has outlived its machine refers to the layers of the image that it was made with.
+			m.BornWith = cmp.Or(m.BornWith, m.Version)
+			m.Installed, m.Built = m.BornWith, nil
+		}
+	}
+	p.replaceLostVoters()
+	err := p.leaveOut(p.Goal.LeaveStopped)
+	if err != nil && p.Goal.LeaveStopped {
+		err = p.leaveOut(false)
+	}
+	if err != nil {
+		for _, m := range Where(p.Members, func(m *Member) bool { return m.Unreachable != nil && m.Core() }) {
+			err = reason.Together(m.Unreachable, err)
+		}
+		return err
+	}
+	for _, m := range Where(p.Members, func(m *Member) bool { return m.LeftOut }) {
+		if p.seen.HasUndo {
+			return reason.Snapshot.New("A restore was cut short, and cannot be undone without all of its nodes").
+				WithFix("Bring them back, or remove the cluster with: devk delete -p {name}", "name", p.Profile.Name)
+		} else if !m.Leaving() {
+			p.Warnings = append(p.Warnings, reason.NodeLeftOut.New("The node {name} is not running or cannot be reached, and is left as it is", "name", m.Name).Because(m.Unreachable))
+		}
+	}
+	return nil
+}
+
+// replaceLostVoters deals with machines that are gone, and their etcd data perhaps with them.
+func (p *planner) replaceLostVoters() {
+	for _, m := range Where(p.Members, func(m *Member) bool { return m.Fresh && m.Joined }) {
+		p.Notes = append(p.Notes, msg.New("The node {name} was removed outside devk, and is made anew", "name", m.Name))
+	}
+	voters := Where(p.Members, func(m *Member) bool { return m.Etcd && (m.Joined || m.Founder) && !m.Leaving() })
+	if lost := state.Count(voters, func(m *Member) bool { return m.Fresh }); lost > 0 && 2*lost >= len(voters) {
+		p.Profile.Refound()
+		return
+	}
+	for _, m := range Where(voters, func(m *Member) bool { return m.Fresh && m.Joined }) {
+		m.Joined, m.Founder, m.Peers = false, false, nil
+	}
+}
+
+func (p *planner) leaveOut(leaveStopped bool) error {
+	up := map[string]bool{}
+	for _, m := range p.Members {
+		switch now := m.Status.State; {
+		case m.Unreachable != nil:
+			m.LeftOut = true
+		case m.Leaving():
+			// The vote of a member of etcd may be needed for its own removal.
+			m.LeftOut = now == driver.Missing || now == driver.Stopped && !m.Core()
+		default:
+			m.LeftOut = leaveStopped && now == driver.Stopped && m.Joined && m.Name != p.Goal.Wake
+		}
+		up[m.Name] = !m.LeftOut
+	}
+	counted := Where(p.Profile.Nodes, func(node state.Node) bool { return node.Removal != state.Begun })
+	if err := state.CheckQuorum(counted, func(node state.Node) bool { return up[node.Name] }); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(p.Members, (*Member).ServesAPI) {
+		return reason.Quorum.New("No control plane would be running")
+	}
+	return nil
+}
+
+// removals takes nodes out one by one. Those that are down go first, since the others' votes are needed for that.
+func (p *planner) removals() (removals []Action) {
+	atRisk := map[string]bool{}
+	nodes, _ := p.Goal.AtRisk(p.seen)
+	for _, node := range nodes {
+		atRisk[node.Name] = true
+	}
+	for _, down := range []bool{true, false} {
+		for _, m := range Where(p.Members, func(m *Member) bool { return m.Leaving() && m.LeftOut == down }) {
+			removals = append(removals, RemoveNode{
+				Node: m.Name, Drain: m.Active() && m.Joined, GiveUp: m.Unreachable != nil,
+				Destroys: p.seen.Holdings[m.Name], OnlyListed: atRisk[m.Name] && !p.Goal.DeleteData,
+			})
+		}
+	}
+	return removals
+}
+
+// remaining lists the members that are left after the removals, with the one that is then the first node in front.
+func (p *planner) remaining() []*Member {
+	left := Where(p.Members, func(m *Member) bool { return !m.Leaving() })
+	first := slices.IndexFunc(left, func(m *Member) bool { return m.ControlPlane })
+	left[0], left[first] = left[first], left[0]
+	return left
+}

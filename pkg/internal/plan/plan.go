@@ -1,0 +1,165 @@
+package plan
+
+import (
+	"slices"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/msg"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
+)
+
+// Plan is what a command will do.
+type Plan struct {
+	Goal Goal
+	// Profile is what is saved before anything is created. Members point at its nodes.
+	Profile *state.Profile
+	Members []*Member
+	Host    driver.Host
+	// Changes are the settings that differ from the saved ones.
+	Changes  []state.Change
+	Notes    []msg.Message
+	Warnings []*reason.Error
+	Steps    Graph
+	// Blind is true if data may go, and only a cluster that runs could say which.
+	// Such a plan must not be applied: reach Goal.Harmless first, and plan again.
+	Blind bool
+}
+
+// planner is a plan in the making.
+type planner struct {
+	Plan
+	seen Observations
+	// upgrade is the goal's, with its node's full name. It is zero while the cluster does not exist.
+	upgrade Upgrade
+	// addons are those that the cluster is to end with.
+	addons []string
+	// last has the places of the steps that the next one follows.
+	last []int
+}
+
+// Converge plans a start, an upgrade or a change of nodes. Creating, restarting,
+// reconfiguring and resuming after a crash differ only in what has been observed.
+func Converge(goal Goal, seen Observations) (Plan, error) {
+	p, err := decide(goal, seen)
+	if err != nil {
+		return Plan{}, err
+	}
+	p.prepareNodes()
+	p.then(p.bringUp(p.Members, true))
+	if p.Profile.Working != nil {
+		p.then(TrustSettings{})
+	}
+	// Removing and upgrading need a cluster that works, and leave one that must be brought in line again.
+	if changes := slices.Concat(p.removals(), p.upgrades()); len(changes) > 0 {
+		p.then(append(changes, ConfigureNodes{}, p.bringUp(p.remaining(), false))...)
+	}
+	nodes, folders := goal.AtRisk(seen)
+	p.Blind = len(nodes)+len(folders) > 0 && seen.Holdings == nil && !goal.DeleteData
+	return p.Plan, nil
+}
+
+// decide settles the profile and the fate of each node, or refuses the goal.
+func decide(goal Goal, seen Observations) (*planner, error) {
+	p := &planner{Plan: Plan{Goal: goal, Profile: goal.Wanted.Clone(), Host: seen.Host}, seen: seen}
+	p.listMembers()
+	p.dropForeignOptions()
+	for _, step := range []func() error{p.takeHostFacts, p.fitResources, p.compareWithSaved, p.checkShape, p.chooseNodes, p.checkUpgrade, p.fitFeatures} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	p.noteChanges()
+	p.addons = p.Profile.EnabledAddons()
+	return p, nil
+}
+
+func (p *planner) then(actions ...Action) { p.last = p.Steps.chain(p.last, actions...) }
+
+// prepareNodes leaves every machine running and configured. All is fetched before anything is created.
+func (p *planner) prepareNodes() {
+	p.then(p.kits()...)
+	p.then(p.addonFetches()...)
+	up := Where(p.Members, func(m *Member) bool { return !m.LeftOut })
+	p.then(AssignAddresses{Network: !p.seen.Driver.Adopts && slices.ContainsFunc(up, func(m *Member) bool { return m.Status.State != driver.Running })})
+	var machines []Action
+	for _, m := range up {
+		switch {
+		case m.Fresh:
+			machines = append(machines, CreateMachine{m.Name, m.RoleList()})
+		case m.Status.State == driver.Running:
+			machines = append(machines, KeepMachine{m.Name})
+		default:
+			machines = append(machines, StartMachine{m.Name})
+		}
+	}
+	p.last = p.Steps.add(p.last, machines...)
+	p.then(SetProxy{Keep: !p.Goal.TakesSettings}, ConfigureNodes{})
+	if p.seen.HasUndo {
+		p.then(UndoRestore{})
+	}
+}
+
+// kits fetches all that nodes will be made from or upgraded to.
+func (p *planner) kits() (fetches []Action) {
+	wanted := map[string]bool{}
+	fetch := func(version string, image bool) {
+		if !wanted[version] {
+			wanted[version], fetches = true, append(fetches, FetchKit{Version: version, BuildImage: image})
+		}
+	}
+	for _, m := range Where(p.Members, func(m *Member) bool { return m.Fresh }) {
+		fetch(m.BornWith, !p.seen.Driver.Adopts)
+	}
+	for _, m := range Where(p.Members, (*Member).Active) {
+		for _, version := range []string{m.Version, p.versionFor(*m.Node)} {
+			if version != m.Installed || p.isUpgraded(m) {
+				fetch(version, false)
+			}
+		}
+	}
+	return fetches
+}
+
+// bringUp installs addons and joins nodes side by side, and waits meanwhile. Nodes join only the first time.
+func (p *planner) bringUp(members []*Member, first bool) BringUp {
+	var uncordons, joins []Action
+	var workers []string
+	for _, m := range Where(members, func(m *Member) bool { return first && m.Stays() }) {
+		if m.Cordoned {
+			uncordons = append(uncordons, Uncordon{m.Name})
+		}
+		// etcd takes new members one by one.
+		if m.JoinsLater() && m.Etcd {
+			joins = append(joins, JoinEtcd{m.Name})
+		} else if m.JoinsLater() {
+			workers = append(workers, m.Name)
+		}
+	}
+	if workers != nil {
+		joins = append(joins, JoinWorkers{workers})
+	}
+
+	var parts Graph
+	served := parts.chain(parts.add(nil, FinishKubeadm{}), uncordons...)
+	installed := served
+	// Addons live on the first node.
+	if members[0].Stays() && !p.Goal.withoutAddons {
+		installed = parts.add(served, p.addonChanges()...)
+	}
+	joined := parts.chain(served, joins...)
+	if p.Goal.Saved == nil || slices.ContainsFunc(p.Steps, func(step Step) bool { return step.Action == Action(Reset{}) }) {
+		parts.add(slices.Concat(installed, joined), SaveBaseline{})
+	}
+	parts.add(joined, AwaitUsable{})
+	return BringUp{parts}
+}
+
+// Download plans what fills the cache for a goal. It takes no driver, but one that answers may have another architecture.
+func Download(goal Goal, arch string) Plan {
+	p := &planner{Plan: Plan{Goal: goal, Profile: goal.Wanted.Clone()}, addons: goal.Wanted.EnabledAddons()}
+	p.Profile.Arch, p.Profile.Kit = arch, ""
+	p.then(FetchKit{Version: p.Profile.Kubernetes.Version, ForDriver: p.Profile.Driver != ""})
+	p.then(p.addonFetches()...)
+	return p.Plan
+}

@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"fmt"
+	"net/netip"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"devk/pkg/config"
+	"devk/pkg/driver"
+	"devk/pkg/internal/reason"
+	"devk/pkg/internal/state"
+)
+
+// running returns a cluster of some nodes that is up, and what would be observed of it.
+func running(t *testing.T, nodes int) (*state.Profile, Observations) {
+	seen := Observations{
+		Driver: DriverFacts{Traits: driver.Traits{SharesKernel: true, FirstSubnet: netip.MustParsePrefix("192.168.49.0/24")}},
+		Host:   driver.Host{Arch: "amd64", CPUs: 4, MemoryMiB: 8192}, Machines: map[string]Machine{},
+	}
+	if nodes == 0 {
+		return nil, seen
+	}
+	goal, err := ForStart(nil, "devk", "owner", config.Cluster{KubernetesVersion: new("v1.35.0"), NodeCount: &nodes, InstallAddons: new(false), CPUs: new(config.NoLimit), MemoryMiB: new(config.NoLimit)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	saved := goal.Wanted
+	saved.Bootstrapped = true
+	for i := range saved.Nodes {
+		node := &saved.Nodes[i]
+		node.Joined, node.BornWith, node.Installed = true, node.Version, node.Version
+		seen.Machines[node.Name] = Machine{Status: driver.Status{State: driver.Running}}
+	}
+	return saved, seen
+}
+
+// show puts a bar between actions that follow the same steps, and so run side by side.
+func show(graph Graph) string {
+	var text strings.Builder
+	for i, step := range graph {
+		if i > 0 {
+			text.WriteString(map[bool]string{true: "|", false: " "}[slices.Equal(step.After, graph[i-1].After)])
+		}
+		if whole, ok := step.Action.(BringUp); ok {
+			text.WriteString("BringUp(" + show(whole.Parts) + ")")
+		} else {
+			text.WriteString(strings.TrimSuffix(strings.TrimPrefix(fmt.Sprintf("%T%[1]v", step.Action), "plan."), "{}"))
+		}
+	}
+	return text.String()
+}
+
+func TestConverge(t *testing.T) {
+	const (
+		policies  = "FetchAddon{network-policy true} "
+		configure = " SetProxy{false} ConfigureNodes "
+		install   = "InstallAddon{network-policy false true false []}"
+		bringUp   = "BringUp(FinishKubeadm " + install + "|AwaitUsable)"
+		keepTwo   = policies + "AssignAddresses{false} KeepMachine{devk}|KeepMachine{devk-m02}" + configure
+	)
+	first := []config.NodeSpec{{Name: "devk", ControlPlane: true, Etcd: true, Worker: true}}
+	in := func(now driver.State, names ...string) func(*state.Profile, *Observations) {
+		return func(_ *state.Profile, seen *Observations) {
+			for _, name := range names {
+				seen.Machines[name] = Machine{Status: driver.Status{State: now}}
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		has   int
+		given config.Cluster
+		world func(*state.Profile, *Observations)
+		want  string
+	}{
+		"a new cluster": {0, config.Cluster{KubernetesVersion: new("v1.35.0"), NodeCount: new(2), InstallAddons: new(false)}, in(driver.Missing, "devk", "devk-m02"),
+			"FetchKit{v1.35.0 true false} " + policies + "AssignAddresses{true} CreateMachine{devk control-plane,etcd,worker}|CreateMachine{devk-m02 worker}" + configure +
+				"BringUp(FinishKubeadm " + install + "|JoinWorkers{[devk-m02]} SaveBaseline AwaitUsable)"},
+		"no change": {2, config.Cluster{NodeCount: new(2)}, nil, keepTwo + bringUp},
+		"a stopped node": {2, config.Cluster{}, in(driver.Stopped, "devk-m02"),
+			policies + "AssignAddresses{true} KeepMachine{devk}|StartMachine{devk-m02}" + configure + bringUp},
+		"more control planes": {1, config.Cluster{HA: new(true)}, in(driver.Missing, "devk-m02", "devk-m03"),
+			"FetchKit{v1.35.0 true false} " + policies + "AssignAddresses{true} KeepMachine{devk}|CreateMachine{devk-m02 control-plane,etcd,worker}|CreateMachine{devk-m03 control-plane,etcd,worker}" +
+				configure + "BringUp(FinishKubeadm " + install + "|JoinEtcd{devk-m02} JoinEtcd{devk-m03} AwaitUsable)"},
+		"a node with data leaves": {2, config.Cluster{Nodes: first}, func(_ *state.Profile, seen *Observations) {
+			seen.Holdings = map[string][]string{"devk-m02": {"a-claim"}}
+		},
+			keepTwo + bringUp + " RemoveNode{devk-m02 true false [a-claim] true} ConfigureNodes " + bringUp + " destroys [a-claim]"},
+		"a node leaves unseen": {2, config.Cluster{Nodes: first}, nil,
+			keepTwo + bringUp + " RemoveNode{devk-m02 true false [] true} ConfigureNodes " + bringUp + " blind"},
+		"a removal was cut short": {2, config.Cluster{}, func(saved *state.Profile, _ *Observations) {
+			saved.Nodes[1].Removal, saved.Nodes[1].Cordoned = state.Begun, true
+		},
+			keepTwo + "BringUp(FinishKubeadm Uncordon{devk-m02} " + install + "|AwaitUsable)"},
+		"a restore was cut short": {2, config.Cluster{}, func(_ *state.Profile, seen *Observations) { seen.HasUndo = true }, keepTwo + "UndoRestore " + bringUp},
+		"an upgrade": {2, config.Cluster{KubernetesVersion: new("v1.36.0")}, nil,
+			"FetchKit{v1.35.0 false false} FetchKit{v1.36.0 false false} " + keepTwo + bringUp + " BackUpEtcd UpgradeNode{devk v1.36.0} UpgradeNode{devk-m02 v1.36.0} ConfigureNodes " + bringUp},
+		"a new setting":   {2, config.Cluster{FeatureGates: map[string]bool{"A": true}}, nil, keepTwo + bringUp + " TrustSettings"},
+		"a skipped minor": {1, config.Cluster{KubernetesVersion: new("v1.37.0")}, nil, string(reason.Downgrade)},
+		"a fixed setting": {1, config.Cluster{DNSDomain: new("corp.test")}, nil, string(reason.FixedSetting)},
+		"too many CPUs":   {1, config.Cluster{CPUs: new(config.Amount(5))}, nil, string(reason.TooFewCPUs)},
+		"a lost profile":  {0, config.Cluster{}, in(driver.Stopped, "devk"), string(reason.Leftovers)},
+	} {
+		saved, seen := running(t, c.has)
+		if c.world != nil {
+			c.world(saved, &seen)
+		}
+		goal, err := ForStart(saved, "devk", "owner", c.given)
+		if err != nil {
+			t.Fatal(err)
+		}
+		before := fmt.Sprint(saved, goal.Wanted)
+		planned, err := Converge(goal, seen)
+		got := show(planned.Steps) + map[bool]string{true: " blind"}[planned.Blind]
+		if lost := planned.Steps.Destroys(); lost != nil {
+			got += fmt.Sprint(" destroys ", lost)
+		} else if err != nil {
+			got = string(reason.Of(err).ID)
+		}
+		if got != c.want || fmt.Sprint(saved, goal.Wanted) != before {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+func TestASnapshotWakesNoNode(t *testing.T) {
+	saved, seen := running(t, 2)
+	planned, err := ForReset(Unchanged(saved), seen)
+	if got := show(planned.Steps); err != nil || !strings.Contains(got, "SetProxy{true} ConfigureNodes Reset BringUp(") || !strings.Contains(got, "SaveBaseline") {
+		t.Errorf("got %s, %v", got, err)
+	}
+	seen.Machines["devk-m02"] = Machine{Status: driver.Status{State: driver.Stopped}}
+	if _, err := ForSave(Unchanged(saved), seen, "s"); !reason.NotRunning.Is(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNothingThatPlansDoesIO(t *testing.T) {
+	listed, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if .Module}}{{if .Module.Main}}{{.ImportPath}} {{join .Imports \" \"}}{{end}}{{end}}").Output()
+	if err != nil || !strings.Contains(string(listed), "devk/pkg/config ") {
+		t.Fatalf("%v:\n%s", err, listed)
+	}
+	forbidden := regexp.MustCompile(` (os|os/\S+|net|net/http|path/filepath|k8s.io/client-go\S*)\s`)
+	for line := range strings.Lines(string(listed)) {
+		if found := forbidden.FindString(line); found != "" {
+			t.Errorf("%s imports%s", strings.Fields(line)[0], found)
+		}
+	}
+}

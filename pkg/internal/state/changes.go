@@ -1,0 +1,93 @@
+package state
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Change is a setting whose value differs between two profiles. An empty value is one that is not set.
+type Change struct {
+	Setting, From, To string
+}
+
+// ChangesFrom lists what differs from old. Each key of a list is a change of its own.
+func (p *Profile) ChangesFrom(old *Profile) (changes []Change) {
+	before, after := old.described(), p.described()
+	for _, node := range old.Nodes {
+		if now, err := p.Node(node.Name); err == nil && now.Name == node.Name && !now.Leaving() {
+			node.describe(before)
+			now.describe(after)
+		}
+	}
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if before[name] != after[name] {
+			changes = append(changes, Change{name, before[name], after[name]})
+		}
+	}
+	return changes
+}
+
+// description has the value of each setting by its name.
+type description map[string]string
+
+func (d description) add(name string, items ...string) {
+	for _, item := range items {
+		name := name
+		if item == "" {
+			continue
+		} else if key, value, keyed := strings.Cut(item, "="); keyed {
+			name, item = name+" "+key, cmp.Or(value, `""`)
+		}
+		d[name] = strings.TrimPrefix(d[name]+","+item, ",")
+	}
+}
+
+func (p *Profile) described() description {
+	d := description{}
+	maps.Copy(d, p.Proxy)
+	described := p.Config()
+	if mirror, err := url.Parse(p.BinaryMirror); err == nil && mirror.User != nil {
+		mirror.User = url.User("xxxxx")
+		described.BinaryMirror = new(mirror.String())
+	}
+	for flag, items := range described.Values() {
+		d.add("--"+flag, items...)
+	}
+	for _, name := range p.EnabledAddons() {
+		d["--addons "+name] = "enabled"
+	}
+	for block, rest := pem.Decode([]byte(p.CACerts)); block != nil; block, rest = pem.Decode(rest) {
+		d.add("--ca-cert", fmt.Sprintf("sha256:%.8x", sha256.Sum256(block.Bytes)))
+	}
+	return d
+}
+
+func (n Node) describe(d description) {
+	prefix := n.Name + " "
+	d[prefix+"roles"], d[prefix+"address"] = n.RoleList(), n.Login.Address
+	for key, value := range n.Labels {
+		d.add(prefix+"labels", key+"="+value)
+	}
+	for _, taint := range n.Taints {
+		d.add(prefix+"taints", taint.Key+"="+taint.Value+":"+taint.Effect)
+	}
+	for name, component := range n.Components {
+		for key, value := range component.Args {
+			d.add(prefix+name+".args", key+"="+value)
+		}
+		for key, value := range component.Env {
+			d.add(prefix+name+".env", key+"="+value)
+		}
+		for _, mount := range component.Mounts {
+			d.add(prefix+name+".mounts", mount.Node+"="+mount.Host+map[bool]string{true: ":ro"}[mount.ReadOnly])
+		}
+	}
+}
