@@ -40,8 +40,10 @@ lint: go
 test: KUBERNETES ?= 1.34
 test: test-unit test-integration
 
+# The race detector needs cgo.
 test-unit: go
-	scripts/go-test ./...
+	@scripts/install apt gcc libc6-dev
+	CGO_ENABLED=1 scripts/go-test -race ./...
 
 VM_TESTS := '^Test(KVM2|VM)'
 INTEGRATION := $(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration ./test/integration
@@ -61,12 +63,13 @@ fuzz: go
 	scripts/fuzz $(FUZZTIME)
 
 catalogue: go
-	go test ./translations -run TestEnglishCatalogue -update
+	mkdir -p bin
+	go test ./translations -run TestCatalogues -update
 
 bench: bench-plan bench-start
 
 bench-plan: go
-	go test -run='^$$' -bench=Plan ./pkg/internal/lifecycle
+	go test -run='^$$' -bench=Plan ./pkg/internal/ops
 
 bench-start: prepare
 	go build -o bin/bench ./test/bench/start

@@ -1,4 +1,3 @@
-# yaml-language-server: $schema=../site/static/devk.schema.json
 # Three nodes in containers: devk start --config examples/devk.yaml
 name: shop
 kubernetesVersion: 1.37

@@ -7,7 +7,9 @@ dist: go
 site-pages: build
 	@command -v hugo >/dev/null || scripts/install apt hugo
 	rm -rf site/generated
-	LC_ALL=C bin/devk reference site/generated
+	LC_ALL=C go run ./pkg/cli/reference site/generated
+	mkdir -p site/static
+	LC_ALL=C bin/devk config schema >site/static/devk.schema.json
 
 # The second step fails on a link to a page or a heading that does not exist.
 site: site-pages

@@ -1,15 +1,15 @@
-.PHONY: test-conformance test-conformance-all bench-vm
+.PHONY: test-drivers test-drivers-all bench-vm
 
-test-integration: test-conformance
-test-all: test-conformance-all
+test-integration: test-drivers
+test-all: test-drivers-all
 bench: bench-vm
 
-test-conformance: prepare
-	$(LAB) run scripts/go-test -count=1 -timeout=30m -tags=integration ./pkg/internal/drivers/conformance
+test-drivers: prepare
+	$(LAB) run scripts/go-test -count=1 -timeout=30m -tags=integration ./pkg/internal/drivers
 
 # Adds kvm2, qemu, and virtualbox on its stand-in. One machine runs at a time.
-test-conformance-all: prepare
-	$(LAB) run scripts/go-test -count=1 -timeout=1h -p=1 -tags=integration,slow ./pkg/internal/drivers/conformance ./pkg/internal/drivers/virtualbox
+test-drivers-all: prepare
+	$(LAB) run scripts/go-test -count=1 -timeout=1h -p=1 -tags=integration,slow ./pkg/internal/drivers ./pkg/internal/drivers/virtualbox
 
 bench-vm: prepare
 	go build -o bin/bench-vm ./test/bench/vm

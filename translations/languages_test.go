@@ -32,20 +32,15 @@ func fixedParts(pattern *regexp.Regexp, text string) []string {
 
 // A message with no translation shows in English.
 func TestTranslationsFitTheirMessages(t *testing.T) {
-	english, pattern := read(t, "en"), regexp.MustCompile(`\{\w+\}|--[a-z][a-z-]*`)
+	pattern := regexp.MustCompile(`\{\w+\}|--[a-z][a-z-]*`)
 	for _, language := range languages() {
 		catalogue := read(t, language)
 		if !strings.HasPrefix(catalogue[provenance], "Machine-translated") {
 			t.Errorf("%s is not marked as machine-translated", language)
 		}
-		for message := range english {
-			if translated := catalogue[message]; translated != "" && !slices.Equal(fixedParts(pattern, translated), fixedParts(pattern, message)) {
+		for message, translated := range catalogue {
+			if message != provenance && !slices.Equal(fixedParts(pattern, translated), fixedParts(pattern, message)) {
 				t.Errorf("%s: %q has other placeholders or flags than %q", language, translated, message)
-			}
-		}
-		for message := range catalogue {
-			if english[message] == "" && message != provenance {
-				t.Errorf("%s has %q, which devk does not say. Run: make catalogue", language, message)
 			}
 		}
 	}

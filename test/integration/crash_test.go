@@ -47,7 +47,7 @@ func (u user) interrupt(c crash, signal syscall.Signal) (output string, hit bool
 		if err != nil {
 			break
 		}
-		if strings.Contains(line, "msg=finished") || strings.Contains(line, "msg=ran") {
+		if strings.Contains(line, `"finished"`) || strings.Contains(line, `"ran"`) {
 			seen++
 		}
 	}

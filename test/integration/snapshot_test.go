@@ -34,7 +34,7 @@ func checkSnapshots(u user, flags ...string) {
 
 	t.Run("a restore that is killed", func(t *testing.T) {
 		u := u.in(t)
-		u.killAfter("step=objects", "snapshot", "restore", "base")
+		u.killAfter(`step="objects"`, "snapshot", "restore", "base")
 		wantIn(t, u.succeed("devk", "start").stderr, "Undoing a restore")
 	})
 	wantEqual(t, "after a restore that was killed", state(), "new configmap/new")

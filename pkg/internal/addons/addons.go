@@ -95,7 +95,7 @@ func All() []Addon {
 		{
 			Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies, by kube-router",
 			Images: []extras.Image{extras.KubeRouter()}, manifest: "network-policy.yaml", module: packetFilter(),
-			leftovers: DropPolicyRules, everyNode: true,
+			leftovers: DropPolicyRules(), everyNode: true,
 		},
 		{
 			Name: Registry, Summary: "An image registry, under one name for this computer and the nodes",

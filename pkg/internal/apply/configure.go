@@ -91,7 +91,7 @@ func (r *Run) configure(ctx context.Context, m *member, withKubernetes bool) err
 	}
 	// A node that was stopped has missed the addon's removal.
 	if !p.Addons[addons.NetworkPolicy] {
-		always = append(always, addons.DropPolicyRules)
+		always = append(always, addons.DropPolicyRules())
 	}
 	if withKubernetes {
 		kubernetes, err := r.kubeadm(m).NodeChange()

@@ -48,7 +48,7 @@ func (r *Run) joinEtcd(ctx context.Context, m *member) error {
 	}); err != nil {
 		return err
 	}
-	if err := m.run(ctx, kubeadm.WipeEtcd); err != nil {
+	if err := m.run(ctx, kubeadm.WipeEtcd()); err != nil {
 		return err
 	}
 	if err := kube.Retry(ctx, func() (err error) {

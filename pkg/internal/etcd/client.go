@@ -4,6 +4,7 @@ package etcd
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,8 +35,8 @@ type Client struct {
 	Runner driver.Runner
 }
 
-const callScript = `cd /etc/kubernetes/pki/etcd
-exec curl --silent --show-error --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key --data-binary @- "https://127.0.0.1:2379/v3/$1"`
+//go:embed call.sh
+var callScript string
 
 // failure is in an answer that is an error.
 type failure struct {

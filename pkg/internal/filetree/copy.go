@@ -2,6 +2,7 @@ package filetree
 
 import (
 	"context"
+	_ "embed"
 	"io"
 	"os"
 	"path"
@@ -14,17 +15,11 @@ import (
 	"devk/pkg/internal/shell"
 )
 
-// The archive's one member is called "item". Arguments: the target, and the name to use inside a folder.
-const receiveScript = `target=$1
-if [[ -d $target || $target = */ ]]; then target=${target%/}/$2; fi
-mkdir -p -- "$(dirname -- "$target")"
-work=$(mktemp -d -- "$(dirname -- "$target")/.devk-XXXXXX")
-trap 'rm -rf -- "$work"' EXIT
-tar -x -C "$work" --no-same-owner
-if [[ -d $work/item && -d $target ]]; then cp -a -- "$work/item/." "$target"; else mv -T -- "$work/item" "$target"; fi`
+//go:embed receive.sh
+var receiveScript string
 
-const sendScript = `source=$(realpath -e -- "$1")
-tar -c --hard-dereference -C "$(dirname -- "$source")" -- "./$(basename -- "$source")"`
+//go:embed send.sh
+var sendScript string
 
 // ToNode copies a file or folder to a path on a node, or into it if that is a folder or ends in a slash.
 func ToNode(ctx context.Context, runner driver.Runner, source, target string) error {

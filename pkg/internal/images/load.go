@@ -4,6 +4,7 @@ package images
 import (
 	"archive/tar"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -38,9 +39,8 @@ type Loaded struct {
 	BytesSent int64    `json:"bytesSent"`
 }
 
-// ctr lists only the blobs of Kubernetes' namespace, and only the files have exact sizes.
-const listBlobs = `ctr --namespace k8s.io content ls --quiet | sed 's/^sha256://' |
-	{ cd /var/lib/containerd/io.containerd.content.v1.content/blobs/sha256 && xargs -r stat --format='%n %s' || true; } 2>/dev/null`
+//go:embed list_blobs.sh
+var listBlobs string
 
 // Load sends images to all nodes at once, and to each only the layers that it lacks.
 // If it fails, no name points at anything new. A tag, if given, replaces the image's own names.

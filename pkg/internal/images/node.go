@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -110,15 +111,8 @@ func (n Nodes) Pull(ctx context.Context, name string) error {
 	return reason.ImageFailed.Wrap(n.onAll(ctx, `crictl pull "$1"`, full), "Could not pull {image}", "image", name)
 }
 
-// A node keeps only the unpacked form of the layers that it pulls.
-const saveScript = `ctr() { command ctr --namespace k8s.io "$@"; }
-if [ -z "$(ctr images check --quiet "name==\"$1\"")" ]; then
-	set -a; [ ! -e /etc/devk/proxy.env ] || . /etc/devk/proxy.env; set +a
-	digest=$(ctr images ls "name==\"$1\"" | awk 'NR == 2 { print $3 }')
-	ctr content fetch --hosts-dir /etc/containerd/certs.d --platform "linux/$2" "${1%@*}@$digest" >/dev/null
-	[[ $1 = *@* ]] || ctr images rm "$1@$digest" >/dev/null
-fi
-ctr images export --local --platform "linux/$2" - "$1"`
+//go:embed save.sh
+var saveScript string
 
 // Save writes an image as an archive that is both Docker's and OCI's.
 func (n Nodes) Save(ctx context.Context, name string, out io.Writer) error {

@@ -1,11 +1,13 @@
 package kubeadm
 
-import "devk/pkg/internal/kit"
+import (
+	_ "embed"
 
-// askAPIVersion is a script that sets $api to the first line of a document for this kubeadm.
-const askAPIVersion = `api=$(kubeadm config print init-defaults | grep '^apiVersion: kubeadm\.k8s\.io/' | tail -n 1)
-relabel() { sed "s|^apiVersion: kubeadm\.k8s\.io/.*|$api|" "$@"; }
-`
+	"devk/pkg/internal/kit"
+)
+
+//go:embed api_version.sh
+var askAPIVersion string
 
 // relabelScript gives devk's documents the configuration version that the node's own kubeadm prefers.
 // It is empty for a listed release, which is known to read them as they are. A later kubeadm may

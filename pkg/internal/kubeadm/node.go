@@ -18,12 +18,11 @@ import (
 //go:embed node.sh
 var nodeScript string
 
-const (
-	// A new API server has no roles at first. These two would take CPU from it, be
-	// refused, and back off for seconds, so they are held back until it makes them.
-	holdScript    = `(cd /etc/kubernetes; mkdir -p held; shopt -s nullglob; for pod in manifests/kube-{controller-manager,scheduler}.y[a]ml; do mv "$pod" held/; done)`
-	releaseScript = `(cd /etc/kubernetes; shopt -s nullglob; for pod in held/*; do mv "$pod" manifests/; done)`
-)
+//go:embed hold.sh
+var holdScript string
+
+//go:embed release.sh
+var releaseScript string
 
 // StartKubelet ends a node's changes. It leaves a kubelet that runs as it is.
 func StartKubelet(newCluster bool) string {
@@ -59,7 +58,7 @@ func (s Setup) NodeChange() (provision.Change, error) {
 		Script: shell.Vars("config", configPath, "control_plane", yes(s.Node.ControlPlane), "etcd", yes(s.Node.Etcd)) +
 			relabelScript(s.Node.Version, `relabel -i "$config"; [ "$control_plane" ] || relabel -i `+joinPath) + nodeScript,
 	}
-	change.Circumstances = shell.Vars("join", yes(!s.Node.Joined && !s.Node.Core()))
+	change.Prelude = shell.Vars("join", yes(!s.Node.Joined && !s.Node.Core()))
 	if environment := s.environment(config.Kubelet); len(environment) > 0 {
 		var lines strings.Builder
 		for _, variable := range environment {
@@ -101,8 +100,8 @@ func (s Setup) workerFiles() ([]provision.File, error) {
 	return []provision.File{{Path: joinPath, Data: join}, {Path: "/etc/kubernetes/kubelet.conf", Data: kubeconfig, Secret: true}}, err
 }
 
+//go:embed wipe_etcd.sh
+var wipeEtcdScript string
+
 // WipeEtcd is a script that has the node's etcd begin with no data at the next NodeChange.
-const WipeEtcd = `systemctl stop kubelet
-systemctl start containerd
-remove_pods --label tier=control-plane
-rm -rf /etc/devk/applied/kubernetes /etc/kubernetes/manifests/etcd.yaml /var/lib/etcd/member`
+func WipeEtcd() string { return wipeEtcdScript }

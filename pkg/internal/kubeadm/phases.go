@@ -100,21 +100,21 @@ func (s Setup) apiChanges() ([]provision.Change, error) {
 	}
 	// super-admin.conf works before the API server has made its roles.
 	const superAdmin = " --kubeconfig /etc/kubernetes/super-admin.conf"
-	circumstances := shell.Vars("config", config) + "export GOGC=off\n" + relabelScript(s.Version, `config=$(relabel <<<"$config")`)
+	prelude := shell.Vars("config", config) + "export GOGC=off\n" + relabelScript(s.Version, `config=$(relabel <<<"$config")`)
 	const kubeadm, fromInput = "kubeadm init ", ` --config /dev/stdin <<<"$config" >/dev/null`
 	where := fmt.Sprint(s.Version, s.Endpoint())
 	return []provision.Change{
 		{
-			Name: "coredns", Circumstances: circumstances, Inputs: where, Files: []provision.File{s.dnsPatch()},
+			Name: "coredns", Prelude: prelude, Inputs: where, Files: []provision.File{s.dnsPatch()},
 			Script: kubeadm + "phase addon coredns" + superAdmin + fromInput,
 		},
 		{
-			Name: "kube-proxy", Circumstances: circumstances, Inputs: where + proxy,
+			Name: "kube-proxy", Prelude: prelude, Inputs: where + proxy,
 			Script: kubeadm + "phase addon kube-proxy" + superAdmin + fromInput + `
 [ -z "$updating" ] || kubectl` + superAdmin + ` --namespace kube-system delete pods --selector k8s-app=kube-proxy --wait=false >/dev/null`,
 		},
 		{
-			Name: "cluster-info", Circumstances: circumstances, Inputs: config + s.Keys.CA.Cert,
+			Name: "cluster-info", Prelude: prelude, Inputs: config + s.Keys.CA.Cert,
 			Script: kubeadm + "--skip-token-print --skip-phases=preflight,certs,kubeconfig,etcd,control-plane,kubelet-start," +
 				"wait-control-plane,upload-certs,mark-control-plane,kubelet-finalize,addon,show-join-command" + fromInput,
 		},

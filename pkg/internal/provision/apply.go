@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"regexp"
+
 	_ "embed"
 	"encoding/base64"
 	"fmt"
@@ -38,8 +40,8 @@ type Change struct {
 	Script string
 	// Inputs is whatever else the change should be made again for.
 	Inputs string
-	// Circumstances is a script that runs first, and is no reason to make the change again.
-	Circumstances string
+	// Prelude is a script that runs first, and is no reason to make the change again.
+	Prelude string
 }
 
 // Apply makes the changes in order with one command, runs the script always, and
@@ -47,12 +49,12 @@ type Change struct {
 func Apply(ctx context.Context, runner driver.Runner, always string, changes ...Change) ([]string, error) {
 	script := []string{applyScript}
 	for _, change := range changes {
-		body, err := change.body()
+		unpack, err := change.unpacking()
 		if err != nil {
 			return nil, err
 		}
-		id := fmt.Sprintf("%s %x", change.Name, sha256.Sum256([]byte(body+change.Inputs)))
-		script = append(script, "if begin "+id+"; then", change.Circumstances, body, "finish "+id, "fi")
+		id := change.Name + " " + change.digest(unpack)
+		script = append(script, "if begin "+id+"; then", change.Prelude, unpack+change.Script, "finish "+id, "fi")
 	}
 	output, err := shell.Output(ctx, runner, strings.Join(append(script, "exec 9>&-", always), "\n"))
 	var applied []string
@@ -64,9 +66,19 @@ func Apply(ctx context.Context, runner driver.Runner, always string, changes ...
 	return applied, err
 }
 
-func (c Change) body() (string, error) {
+// digest leaves the script's comments out. Rewording one would otherwise restart services on every node that exists.
+func (c Change) digest(unpack string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(unpack+withoutComments(c.Script)+c.Inputs)))
+}
+
+func withoutComments(script string) string {
+	return strings.TrimSuffix(regexp.MustCompile(`(?m)^[ \t]*#.*\n`).ReplaceAllString(script, ""), "\n")
+}
+
+// unpacking returns the line of script that writes the files, if there are any.
+func (c Change) unpacking() (string, error) {
 	if len(c.Files) == 0 {
-		return c.Script, nil
+		return "", nil
 	}
 	var data bytes.Buffer
 	archive := tar.NewWriter(&data)
@@ -84,5 +96,5 @@ func (c Change) body() (string, error) {
 	if err := archive.Close(); err != nil {
 		return "", err
 	}
-	return "unpack <<<" + base64.StdEncoding.EncodeToString(data.Bytes()) + "\n" + c.Script, nil
+	return "unpack <<<" + base64.StdEncoding.EncodeToString(data.Bytes()) + "\n", nil
 }

@@ -40,7 +40,7 @@ func text(address netip.Addr) string {
 // Change installs the script, and has it run at boot.
 func (p Peers) Change() Change {
 	variables := shell.Vars("hosts", p.Hosts, "routes", p.Routes, "host", text(p.Host), "host_names", strings.Join(p.HostNames, " "), "ipv4", text(p.IPv4), "ipv6", text(p.IPv6))
-	return service("peers", "Names of and routes to the cluster's nodes", "Restart=on-failure", variables+peersScript)
+	return service("peers", "Names of and routes to the cluster's nodes", "Restart=on-failure", variables+withoutComments(peersScript))
 }
 
 // Endpoint makes a control plane share an address with the others. The first that works has it.
@@ -49,7 +49,7 @@ func Endpoint(virtual netip.AddrPort, own netip.Addr, controlPlanes []netip.Addr
 	position := slices.Index(controlPlanes, own)
 	variables := shell.Vars("virtual", virtual.Addr().String(), "port", strconv.Itoa(int(virtual.Port())), "own", own.String(), "patience", strconv.Itoa(max(1, slowdown)),
 		"before", list(controlPlanes[:position]), "peers", list(slices.Concat(controlPlanes[:position], controlPlanes[position+1:])))
-	change := service("endpoint", "The address that control planes share", "Restart=always\nExecStopPost=/bin/bash /etc/devk/endpoint release", variables+endpointScript)
+	change := service("endpoint", "The address that control planes share", "Restart=always\nExecStopPost=/bin/bash /etc/devk/endpoint release", variables+withoutComments(endpointScript))
 	change.Script += "\nsystemctl restart --no-block devk-endpoint"
 	return change
 }

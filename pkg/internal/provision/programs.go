@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"debug/elf"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -15,30 +16,13 @@ import (
 // BuiltDir holds locally built programs that static pods run in place of their images'.
 const BuiltDir = "/var/lib/devk/built"
 
-// Each program must run and be of the right minor version before any is replaced.
-const installScript = `programs=$(dirname "$(type -P kubeadm)") stage=` + BuiltDir + `/new
-rm -rf $stage && mkdir -p $stage && cd $stage
-tar -x
-for program in *; do
-	case $program in
-	kubeadm) version=$(./kubeadm version --output short) ;;
-	kubectl) version=$(./kubectl version --client) ;;
-	*) version=$("./$program" --version) ;;
-	esac
-	[[ $version = *"v$1."* ]] || { echo "$program is not of Kubernetes $1: $version" >&2; exit 1; }
-done
-for program in *; do
-	case $program in
-	kube-*) mv "$program" .. ;;
-	*) mv "$program" "$programs/.$program" && mv "$programs/.$program" "$programs/$program" ;;
-	esac
-done
-rmdir $stage`
+//go:embed install.sh
+var installScript string
 
 // InstallPrograms replaces Kubernetes' programs on a node with those in a tar archive.
 func InstallPrograms(ctx context.Context, runner driver.Runner, minorVersion string, archive func(io.Writer) error) error {
 	return hostcmd.Feed(archive, func(in io.Reader) error {
-		return shell.Pipe(ctx, runner, in, nil, shell.Args(installScript, minorVersion)...)
+		return shell.Pipe(ctx, runner, in, nil, shell.Args(shell.Vars("built", BuiltDir)+installScript, minorVersion)...)
 	})
 }
 

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	_ "embed"
 	"fmt"
 	"net/url"
 	"slices"
@@ -10,6 +11,9 @@ import (
 )
 
 const hostsDir = "/etc/containerd/certs.d"
+
+//go:embed hosts.sh
+var hostsScript string
 
 // RegistryHosts says where containerd finds one registry: at each mirror in turn, and last at Server.
 type RegistryHosts struct {
@@ -54,8 +58,6 @@ func Hosts(name string, registries []RegistryHosts) Change {
 		file := File{Path: strings.Join([]string{hostsDir, registry.Registry, "hosts.toml"}, "/"), Data: text}
 		change.Files, keep = append(change.Files, file), keep+file.Path+" "
 	}
-	change.Script = shell.Vars("mark", mark, "keep", keep) + `for file in ` + hostsDir + `/*/hosts.toml; do
-	if [[ -e $file && $keep != *" $file "* ]] && grep -qxF "$mark" "$file"; then rm "$file" && rmdir --ignore-fail-on-non-empty "${file%/*}"; fi
-done`
+	change.Script = shell.Vars("mark", mark, "keep", keep) + hostsScript
 	return change
 }

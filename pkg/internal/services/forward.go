@@ -2,6 +2,7 @@ package services
 
 import (
 	"context"
+	_ "embed"
 	"io"
 	"log/slog"
 	"net"
@@ -16,15 +17,8 @@ import (
 	"devk/pkg/internal/shell"
 )
 
-// relay joins its input and output to a TCP address, and passes on each side's
-// end. Every Debian system has Perl, and bash cannot half close a socket.
-const relay = `use IO::Socket::INET;
-my $peer = IO::Socket::INET->new(PeerAddr => $ARGV[0], PeerPort => $ARGV[1], Timeout => 10) or die "$@\n";
-sub copy { my ($from, $to) = @_; $to->autoflush; while (sysread $from, my $data, 65536) { print $to $data or last } }
-my $child = fork // die "fork: $!\n";
-if (!$child) { copy(\*STDIN, $peer); shutdown $peer, 1; exit }
-copy($peer, \*STDOUT);
-kill 'TERM', $child;`
+//go:embed relay.pl
+var relay string
 
 // Forwarder carries TCP connections through a node. It needs no route and no root.
 type Forwarder struct {

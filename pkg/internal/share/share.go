@@ -5,6 +5,7 @@ package share
 import (
 	"bufio"
 	"context"
+	_ "embed"
 	"errors"
 	"io"
 	"os"
@@ -20,10 +21,8 @@ import (
 	"devk/pkg/internal/shell"
 )
 
-// A devk that was killed leaves a dead mount, which the next one clears.
-const prepareScript = `if ! timeout 5 stat -f -- "$1" >/dev/null 2>&1; then umount --lazy -- "$1" 2>/dev/null || true; fi
-if mountpoint -q -- "$1"; then echo "something is mounted there already" >&2; exit 1; fi
-mkdir -p -- "$1"`
+//go:embed prepare.sh
+var prepareScript string
 
 // With no cache, an edit on this computer shows at once.
 const sshfsOptions = "passive,allow_other,dir_cache=no,entry_timeout=0,attr_timeout=0"

@@ -4,6 +4,7 @@ package shell
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"io"
 	"strings"
 
@@ -13,12 +14,8 @@ import (
 	"devk/pkg/internal/hostcmd"
 )
 
-// An engine may have put proxy variables in the node's environment, and kubeadm
-// would copy them into the control plane's pods.
-const prelude = `set -euo pipefail
-unset http_proxy https_proxy ftp_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY ALL_PROXY NO_PROXY
-export LC_ALL=C
-`
+//go:embed prelude.sh
+var prelude string
 
 // Vars sets variables for a script from a name and a value for each. The values stay text.
 func Vars(pairs ...string) string {

@@ -2,16 +2,13 @@ package container
 
 import (
 	"context"
+	_ "embed"
 	"time"
 )
 
 // Under cgroup v1 a frozen process cannot be killed, and its node with it. Pause freezes
 // pods, and so does runc for a moment as it starts one, which is why runc is masked first.
 const (
-	thawScript = `[ -d /sys/fs/cgroup/freezer ] && runc=$(command -v runc) && mount --bind /dev/null "$runc" || exit
-pkill -KILL -x runc
-find /sys/fs/cgroup/freezer -mindepth 2 -name freezer.state | while read -r state; do echo THAWED >"$state"; done`
-
 	unmaskScript = `grep -o ' /[^ ]*/runc ' /proc/mounts | xargs -r umount`
 )
 
@@ -31,3 +28,6 @@ func (d *Driver) tryScript(ctx context.Context, container, script string) {
 	defer cancel()
 	_ = d.run(ctx, "exec", container, "sh", "-c", script)
 }
+
+//go:embed thaw.sh
+var thawScript string

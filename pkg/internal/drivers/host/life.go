@@ -26,26 +26,10 @@ var (
 	removeScript string
 )
 
-const (
-	maxAtOnce = 16
+const maxAtOnce = 16
 
-	// Nothing is staged in /tmp, which may be small or noexec.
-	unpackScript = `lock
-tar -x -m -C / --keep-directory-symlink --no-same-owner
-systemctl daemon-reload
-systemctl start devk-kernel containerd`
-
-	importScript = `lock
-ctr --namespace k8s.io images import --local --discard-unpacked-layers - >/dev/null
-sync --file-system $state $state/bin/ ` + containerdDir + `
-: >$state/installed`
-
-	startScript = `lock
-mkdir -p ${at_boot%/*}
-[ -L $at_boot ] || ln -s ../devk.target $at_boot
-rm -f $state/halted
-systemctl start devk.target`
-)
+//go:embed import.sh
+var importScript string
 
 func script(parts ...string) string {
 	return shell.Vars("state", stateDir) + commonScript + strings.Join(parts, "\n")
@@ -96,7 +80,7 @@ func (s *session) install(ctx context.Context, machine driver.Machine, kit drive
 	if err := send(func(out io.Writer) error { return l.write(out, kit) }, unpackScript); err != nil {
 		return err
 	}
-	return send(kit.WriteImages, importScript)
+	return send(kit.WriteImages, shell.Vars("containerd", containerdDir)+importScript)
 }
 
 // Start implements driver.Driver. The node also starts when the host boots, until Stop.
@@ -178,3 +162,9 @@ func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) erro
 	}
 	return errors.Join(group.Wait(), errors.Join(failures...))
 }
+
+//go:embed unpack.sh
+var unpackScript string
+
+//go:embed start.sh
+var startScript string

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"net"
 	"slices"
@@ -16,10 +17,8 @@ import (
 // stateDir says on a host whose node it is, and what it was like before.
 const stateDir = "/var/lib/devk-host"
 
-const stateScript = `[ -e $state/owner ] || { echo; echo Unclaimed; exit 0; }
-echo
-if [ ! -e $state/installed ]; then echo Nonexistent; elif systemctl --quiet is-active devk.target; then echo Running; else echo Stopped; fi
-cat $state/owner`
+//go:embed state.sh
+var stateScript string
 
 // claim says whose node a host is. It is zero for nobody's.
 type claim struct{ owner, cluster, node string }

@@ -109,3 +109,19 @@ func TestAPlannedRemovalDoesNotOutliveItsCommand(t *testing.T) {
 		}
 	}
 }
+
+// Snapshots keep this digest. With another, every baseline would look stale, and a reset would take as long as a start.
+func TestDigestIsTheOneThatSnapshotsHave(t *testing.T) {
+	p, err := storeWith(t, sample(t, 1)).Load("devk")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := p.Digest("CA"); got != "ff30c3cc1e942506ad5a68af3f0f5c8489a763a839e67b502b43607002d9e622" {
+		t.Errorf("with every setting: got %s", got)
+	}
+	p.Kubernetes = state.DefaultSpec().Kubernetes
+	p.Kubernetes.Version = "v1.34.3"
+	if got := p.Digest("CA"); got != "5bc7c1041d79c731ae0220261df49a197ae8f8d650507520697c9f580da11969" {
+		t.Errorf("with the defaults: got %s", got)
+	}
+}

@@ -1,0 +1,2 @@
+source=$(realpath -e -- "$1")
+tar -c --hard-dereference -C "$(dirname -- "$source")" -- "./$(basename -- "$source")"

@@ -1,0 +1,5 @@
+(
+	cd /etc/kubernetes
+	shopt -s nullglob
+	for pod in held/*; do mv "$pod" manifests/; done
+)
