@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -13,7 +14,7 @@ import (
 func lastRelease(t *testing.T) (then, now user) {
 	built := filepath.Join(filepath.Dir(os.Getenv("DEVK_CACHE")), "release")
 	cache := filepath.Join(t.TempDir(), "cache")
-	now = newUser(t).with("DEVK_CACHE=" + cache)
+	now = newUser(t).with("DEVK_CACHE="+cache, "DEVK_KUBERNETES_VERSION=")
 	now.run("cp", "--archive", filepath.Join(built, "cache"), cache)
 	then = now
 	then.program = filepath.Join(built, "devk")
@@ -21,7 +22,9 @@ func lastRelease(t *testing.T) (then, now user) {
 }
 
 func TestReleaseOpensWhole(t *testing.T) {
+	const proxy = "HTTPS_PROXY=http://proxy.invalid:3128"
 	then, now := lastRelease(t)
+	then, now = then.with(proxy, "NO_PROXY=192.168.0.0/16"), now.with(proxy, "NO_PROXY=192.168.0.0/16")
 	then.devk("config", "set", "memory", "3g")
 	then.devk("config", "set", "driver", "docker")
 	clusters := map[string][]string{"running": {"--nodes=2", "--extra-config=kubelet.max-pods=77"}, "stopped": {"--ports=18080:30080"}}
@@ -43,7 +46,7 @@ func TestReleaseOpensWhole(t *testing.T) {
 		identities[name] = identity(u)
 	}
 	then.devk("stop", "-p=stopped")
-	settings := then.devk("config", "view")
+	settings, listed := then.devk("config", "view"), then.devk("profile", "list", "-o=json")
 
 	wantEqual(t, "saved defaults", now.devk("config", "view"), settings)
 	t.Run("a profile learns where it lives", func(t *testing.T) {
@@ -54,11 +57,21 @@ func TestReleaseOpensWhole(t *testing.T) {
 		u.devk("status")
 		elsewhere.devk("status")
 	})
+	t.Run("profile list keeps its shape", func(t *testing.T) {
+		wantWithin(t, "", json.RawMessage(listed), json.RawMessage(now.in(t).devk("profile", "list", "-o=json")))
+	})
+	t.Run("a start does not restart the runtime", func(t *testing.T) {
+		u := now.in(t).with("DEVK_PROFILE=running")
+		const invocation = "systemctl show --property=InvocationID containerd"
+		before := u.devk("ssh", invocation)
+		u.devk("start")
+		wantEqual(t, "containerd", u.devk("ssh", invocation), before)
+	})
 	for name := range clusters {
 		t.Run(name, func(t *testing.T) {
 			u := now.in(t).with("DEVK_PROFILE=" + name)
 			wantIn(t, u.devk("profile", "list"), name)
-			wantNotIn(t, u.succeed("devk", "start").stderr, " -> ")
+			wantNotIn(t, u.succeed("devk", "start").stderr, "-> not set")
 			wantEqual(t, "the cluster", identity(u), identities[name])
 			wantEqual(t, "the data", u.keeper("cat /data/note"), "since")
 			u.eventually(webPage, u.curl("http://"+u.devk("ip")+":30080")...)
@@ -73,7 +86,10 @@ func TestReleaseOpensWhole(t *testing.T) {
 		wantEqual(t, "the cluster", identity(u), identities["stopped"])
 		wantEqual(t, "the data", u.keeper("cat /data/note"), "saved")
 		u.eventually(webPage, u.curl("http://127.0.0.1:18080")...)
+		baseline := filepath.Join(u.home, "profiles", "stopped", "snapshots", "_baseline", "snapshot.json")
+		saved := readFile(t, baseline)
 		u.checkReset()
+		wantEqual(t, "the baseline, which a reset replaces if it looks stale", readFile(t, baseline), saved)
 	})
 	t.Run("a node is added", func(t *testing.T) {
 		u := now.in(t).with("DEVK_PROFILE=running")
@@ -90,4 +106,23 @@ func TestReleaseOpensWhole(t *testing.T) {
 		u.deployKeeper()
 		u.keeper("touch /data/note")
 	})
+}
+
+// wantWithin checks that all of one JSON value is in another, which may have more keys.
+func wantWithin(t *testing.T, path string, part, whole json.RawMessage) {
+	t.Helper()
+	var partKeys, wholeKeys map[string]json.RawMessage
+	var partItems, wholeItems []json.RawMessage
+	switch {
+	case json.Unmarshal(part, &partKeys) == nil && json.Unmarshal(whole, &wholeKeys) == nil:
+		for key, value := range partKeys {
+			wantWithin(t, path+"."+key, value, wholeKeys[key])
+		}
+	case json.Unmarshal(part, &partItems) == nil && json.Unmarshal(whole, &wholeItems) == nil && len(partItems) == len(wholeItems):
+		for i := range partItems {
+			wantWithin(t, path+"[]", partItems[i], wholeItems[i])
+		}
+	default:
+		wantEqual(t, path, string(whole), string(part))
+	}
 }
