@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/addons"
 	"devk/pkg/internal/apply"
-	"devk/pkg/internal/msg"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/workload/addons"
 )
 
 func (a *app) addonsCommand() *cobra.Command {

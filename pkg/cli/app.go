@@ -10,10 +10,10 @@ import (
 	"devk/pkg/config"
 	"devk/pkg/driver"
 	"devk/pkg/internal/drivers"
-	"devk/pkg/internal/event"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 )
 
 // app is one run of devk.

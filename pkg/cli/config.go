@@ -9,7 +9,7 @@ import (
 
 	"devk/pkg/internal/compat/clusterfile"
 	"devk/pkg/internal/compat/settings"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 func (a *app) configCommand() *cobra.Command {

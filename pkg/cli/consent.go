@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/report/msg"
 )
 
 func (a *app) deleteDataFlag(cmd *cobra.Command, given *bool) {

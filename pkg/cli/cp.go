@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/filetree"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/workload/filetree"
 )
 
 func (a *app) cpCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 const relayProxy = "relay-proxy"

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"devk/pkg/internal/event"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/reason"
 )
 
 // cloudEvent has the envelope of minikube's JSON output, and its types with

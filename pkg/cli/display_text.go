@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/term"
 
-	"devk/pkg/internal/event"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"devk/pkg/internal/event"
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/msg"
 )
 
 func playSteps(d *textDisplay) {

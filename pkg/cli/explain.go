@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/suggest"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/suggest"
 )
 
 func (a *app) explainCommand() *cobra.Command {

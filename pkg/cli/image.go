@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/images"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/workload/images"
 )
 
 func (a *app) imageCommand() *cobra.Command {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/extras"
-	"devk/pkg/internal/images"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/artifact/extras"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/workload/images"
 )
 
 type loadFlags struct {

@@ -5,12 +5,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"devk/pkg/internal/ops"
-
 	corev1 "k8s.io/api/core/v1"
 
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/ops"
+	"devk/pkg/internal/report/reason"
 )
 
 func (a *app) ipCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/viper"
 
 	"devk/pkg/internal/compat/settings"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // applyEnvironment gives each flag that was left out the value of DEVK_FLAG_NAME.

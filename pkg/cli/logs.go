@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/files"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/redact"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/redact"
+	"devk/pkg/internal/sys/files"
 )
 
 func (a *app) logsCommand() *cobra.Command {

@@ -13,8 +13,8 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/compat/settings"
 	"devk/pkg/internal/drivers"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/translations"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/internal/compat/settings"
-	"devk/pkg/internal/share"
+	"devk/pkg/internal/workload/share"
 )
 
 func (a *app) mountCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/msg"
 	"devk/pkg/internal/ops"
+	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/state"
 )
 

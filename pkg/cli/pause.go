@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 func (a *app) pauseCommand() *cobra.Command {

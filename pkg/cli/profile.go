@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/cache"
+	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/compat/settings"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/suggest"
 	"devk/pkg/internal/state"
-	"devk/pkg/internal/suggest"
 )
 
 // listedProfile has the shape of an entry of `minikube profile list -o json`.

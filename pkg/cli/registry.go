@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/reason"
 )
 
 const forwardRegistry = "forward-registry"

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/suggest"
 	"devk/pkg/internal/state"
-	"devk/pkg/internal/suggest"
 )
 
 func (a *app) rootCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // cleanUpTimeout bounds what is done after the command, when a signal no longer stops devk.

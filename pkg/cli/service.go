@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/services"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/workload/services"
 )
 
 // serviceURLs has the shape of an entry of `minikube service list -o json`.

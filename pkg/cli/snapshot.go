@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {

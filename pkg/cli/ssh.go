@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 func (a *app) sshCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/addons"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/workload/addons"
 )
 
 func (a *app) startCommand() *cobra.Command {

@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/addons"
 	"devk/pkg/internal/compat/clusterfile"
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/ready"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/workload/addons"
 )
 
 // startFlags are those that describe a cluster and how to wait for it.

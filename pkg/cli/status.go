@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

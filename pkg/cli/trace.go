@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"devk/pkg/internal/event"
-	"devk/pkg/internal/files"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/sys/files"
 )
 
 type traceEvent struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 func (a *app) tunnelCommand() *cobra.Command {

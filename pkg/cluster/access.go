@@ -8,10 +8,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/kube/kubeconfig"
+	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/redact"
+	"devk/pkg/internal/report/redact"
 )
 
 func (c *Cluster) api(ctx context.Context) (address string, keys pki.Bundle, err error) {

@@ -17,11 +17,11 @@ import (
 	"devk/pkg/internal/compat/clusterfile"
 	"devk/pkg/internal/compat/settings"
 	"devk/pkg/internal/drivers"
-	"devk/pkg/internal/event"
+	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

@@ -3,10 +3,10 @@ package cluster
 import (
 	"context"
 
-	"devk/pkg/internal/addons"
 	"devk/pkg/internal/apply"
-	"devk/pkg/internal/images"
 	"devk/pkg/internal/ops"
+	"devk/pkg/internal/workload/addons"
+	"devk/pkg/internal/workload/images"
 )
 
 // LoadImage copies an image from this computer's Docker or Podman to all nodes.

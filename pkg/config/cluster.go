@@ -90,7 +90,7 @@ func (c Cluster) Overridden(top Cluster) Cluster {
 			merged.Field(i).Set(field)
 		}
 	}
-	c.DriverOptions, c.Edits = options, append(edits, top.Edits...)
+	c.DriverOptions, c.Edits = options, slices.Concat(edits, top.Edits)
 	return c
 }
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // The pod networks that have a name.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/suggest"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/suggest"
 )
 
 // The components that --extra-config can name.

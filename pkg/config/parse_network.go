@@ -10,7 +10,7 @@ import (
 	"github.com/docker/go-connections/nat"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 const maxPorts = 1000

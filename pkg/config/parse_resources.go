@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/size"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/size"
 )
 
 // Amount is a number of CPUs or MiB. Only NoLimit and real amounts are ever saved.

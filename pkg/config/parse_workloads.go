@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 func parseRegistryPort(text string) (uint16, error) {

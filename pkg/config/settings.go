@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"strings"
 
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // Values are settings as they are typed, by the name of their flag.

@@ -1,8 +1,8 @@
 package driver
 
 import (
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 )
 
 // Failure is a kind of error that devk acts on, or has advice and an exit code for.

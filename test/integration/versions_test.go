@@ -62,7 +62,7 @@ func TestVersionUpgradeOfTheLastReleasesCluster(t *testing.T) {
 
 // buildWithoutNewest builds a devk from before the newest release on its list, and returns it and that release.
 func buildWithoutNewest(u user) (program, version string) {
-	dir, list := u.t.TempDir(), must(filepath.Abs("../../pkg/internal/kit/release.go"))(u.t)
+	dir, list := u.t.TempDir(), must(filepath.Abs("../../pkg/internal/artifact/kit/release.go"))(u.t)
 	source := readFile(u.t, list)
 	entry := regexp.MustCompile(`\{"v(1\.[0-9.]+)", ImageTags\{.*\n`).FindStringSubmatch(source)
 	older := writeFile(u.t, filepath.Join(dir, "release.go"), strings.Replace(source, entry[0], "", 1))

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra/doc"
 
 	"devk/pkg/cli"
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/workload/addons"
 )
 
 func main() {

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/sys/shell"
 )
 
 func (s *suite) output(ctx context.Context, t *testing.T, script string) string {

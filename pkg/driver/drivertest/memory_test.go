@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 type namedKit struct{ driver.Kit }

@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/extras"
-	"devk/pkg/internal/kit"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/extras"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/workload/addons"
 )
 
 // Open makes a subject of a driver, with the options that are given and the kit that devk has in

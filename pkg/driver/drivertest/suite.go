@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/network/hostnet"
 )
 
 const (

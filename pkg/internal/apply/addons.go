@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/images"
+	"devk/pkg/internal/artifact/ociimage"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/ociimage"
-	"devk/pkg/internal/parallel"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/parallel"
+	"devk/pkg/internal/workload/addons"
+	"devk/pkg/internal/workload/images"
 )
 
 func (r *Run) imageStores(members []*member) images.Nodes {

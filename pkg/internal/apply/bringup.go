@@ -12,12 +12,12 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/kubeadm"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/parallel"
+	"devk/pkg/internal/kube/ready"
+	"devk/pkg/internal/node/kubeadm"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // client talks to one control plane's own API server.

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/cni"
-	"devk/pkg/internal/hostnet"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/node/cni"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
+	"devk/pkg/internal/workload/addons"
 )
 
 // Check reads what the plan needs of this computer, and refuses one that could not be carried out here. It changes nothing.

@@ -7,16 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/kubeadm"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/kube/ready"
+	"devk/pkg/internal/node/kubeadm"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/node/snapshot"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
+	"devk/pkg/internal/workload/addons"
 )
 
 // kubeadm is the cluster as one node sees it.

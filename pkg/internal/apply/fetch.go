@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/kit"
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/artifact/kit"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/workload/addons"
 )
 
 func (r *Run) fetchKit(ctx context.Context, action plan.FetchKit) (err error) {

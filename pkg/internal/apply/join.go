@@ -3,13 +3,13 @@ package apply
 import (
 	"context"
 
-	"devk/pkg/internal/etcd"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/kubeadm"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/parallel"
+	"devk/pkg/internal/node/etcd"
+	"devk/pkg/internal/node/kubeadm"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/parallel"
 )
 
 func (r *Run) joinStep(m *member, work func(*member) error) error {

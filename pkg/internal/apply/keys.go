@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/shell"
 )
 
 //go:embed keys.sh

@@ -8,13 +8,13 @@ import (
 	"os"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/netcheck"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/share"
+	"devk/pkg/internal/network/netcheck"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
+	"devk/pkg/internal/sys/parallel"
+	"devk/pkg/internal/workload/share"
 )
 
 // startMachine leaves a machine running and connected, with its folders shared.

@@ -6,10 +6,10 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/parallel"
+	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/provision"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // member is a planned node while actions work on it. Its Node is the profile's own,

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/etcd"
-	"devk/pkg/internal/hostnet"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/node/etcd"
+	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

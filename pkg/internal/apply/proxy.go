@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"devk/pkg/internal/netcheck"
+	"devk/pkg/internal/network/netcheck"
+	"devk/pkg/internal/network/proxy"
+	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/proxy"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // setProxy is the first action with all machines up, so it also notes whether this computer reaches them.

@@ -7,9 +7,9 @@ import (
 
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

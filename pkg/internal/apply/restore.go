@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"devk/pkg/internal/etcd"
-	"devk/pkg/internal/kubeadm"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/node/etcd"
+	"devk/pkg/internal/node/kubeadm"
+	"devk/pkg/internal/node/snapshot"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // restoreSnapshot counts wholly or not at all.

@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cni"
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/kit"
 	"devk/pkg/internal/kube"
+	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/pki"
+	"devk/pkg/internal/network/proxy"
+	"devk/pkg/internal/node/cni"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/proxy"
-	"devk/pkg/internal/ready"
 )
 
 // DefaultWaitTimeout is how long Kubernetes gets to become usable.

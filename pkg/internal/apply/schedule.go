@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"devk/pkg/internal/parallel"
 	"devk/pkg/internal/plan"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // schedule runs each action of a graph once those that it follows have succeeded.

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"devk/pkg/internal/etcd"
-	"devk/pkg/internal/files"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/kube/ready"
+	"devk/pkg/internal/node/etcd"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/node/snapshot"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
 )
 
 // awaitEtcd repeats a call while etcd is still starting.
@@ -96,8 +96,9 @@ func (r *Run) checkMounts(ctx context.Context) error {
 
 // checkSpecMounts finds a folder of this computer above the volumes, which a node cannot tell from a disk of its own.
 func (r *Run) checkSpecMounts() error {
+	within := func(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
 	for _, mount := range r.Profile.Mounts {
-		if strings.HasPrefix(snapshot.Volumes+"/", mount.Node+"/") || strings.HasPrefix(mount.Node, snapshot.Volumes+"/") {
+		if within(snapshot.Volumes, mount.Node) || within(mount.Node, snapshot.Volumes) {
 			return snapshot.MountInWay(mount.Host + ":" + mount.Node)
 		}
 	}

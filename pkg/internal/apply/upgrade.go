@@ -10,18 +10,17 @@ import (
 	"strconv"
 	"strings"
 
-	"devk/pkg/internal/ociimage"
-
 	corev1 "k8s.io/api/core/v1"
 
-	"devk/pkg/internal/etcd"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/artifact/ociimage"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/kube/ready"
+	"devk/pkg/internal/node/etcd"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
 )
 
 func (r *Run) backUpEtcd(ctx context.Context) error {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/kit"
 )
 
 // startCluster brings up two nodes and what they expect of a network: a registry, and a DNS

@@ -10,10 +10,10 @@ import (
 	"runtime"
 	"strings"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/debian"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/ociimage"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/debian"
+	"devk/pkg/internal/artifact/ociimage"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 // appletDir is last on the PATH, so BusyBox supplies those of Alpine's tools that Debian's layer lacks.

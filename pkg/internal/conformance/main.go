@@ -16,10 +16,10 @@ import (
 	"runtime"
 	"syscall"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/event"
-	"devk/pkg/internal/kit"
-	"devk/pkg/internal/pki"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/report/event"
 )
 
 type options struct {

@@ -8,11 +8,11 @@ import (
 	"runtime"
 	"strings"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/gobuild"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/kit"
-	"devk/pkg/internal/ociimage"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/gobuild"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/artifact/ociimage"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 // suite is the record of all that a run needs besides the kit.

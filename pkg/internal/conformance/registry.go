@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"strings"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/kit"
-	"devk/pkg/internal/ociimage"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/artifact/ociimage"
 )
 
 // registry serves images straight from the cache, under the paths that they have in Kubernetes' registry.

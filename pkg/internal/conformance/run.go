@@ -17,9 +17,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/sys/files"
 )
 
 // runner runs the suite, and keeps the results on disk as they come.

@@ -11,11 +11,11 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/gobuild"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/kit"
-	"devk/pkg/internal/ociimage"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/gobuild"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/artifact/ociimage"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 // standIn is an image with the programs that the suite expects of one of its own.

@@ -2,7 +2,7 @@ package drivers
 
 import (
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
+	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/drivers/container"
 )
 

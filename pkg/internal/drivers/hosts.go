@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
+	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/drivers/host"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/openssh"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/network/openssh"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/suggest"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/suggest"
 )
 
 // Set is the drivers that one program has, best first.

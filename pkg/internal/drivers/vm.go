@@ -4,11 +4,11 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/driver/hypervisor"
 	"devk/pkg/internal/drivers/kvm2"
 	"devk/pkg/internal/drivers/qemu"
 	"devk/pkg/internal/drivers/virtualbox"
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/report/msg"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 
-	"devk/pkg/internal/pki"
+	"devk/pkg/internal/node/pki"
 )
 
 // Client is an administrator's connection to one API server.

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"devk/pkg/internal/pki"
+	"devk/pkg/internal/node/pki"
 )
 
 func TestApplyRepeatsOnlyWhatTimedOut(t *testing.T) {

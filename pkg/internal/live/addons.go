@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/images"
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/artifact/ociimage"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/ociimage"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/workload/addons"
+	"devk/pkg/internal/workload/images"
 )
 
 // Installer acts on the addons of the running cluster.

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/kit"
-	"devk/pkg/internal/netcheck"
-	"devk/pkg/internal/proxy"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/kube/ready"
+	"devk/pkg/internal/network/netcheck"
+	"devk/pkg/internal/network/proxy"
+	"devk/pkg/internal/report/reason"
 )
 
 // leastCheckTime lets the checks finish even on a cluster that was running already.

@@ -9,10 +9,10 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/kubeconfig"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/kube/kubeconfig"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/node/snapshot"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

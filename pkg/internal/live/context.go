@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"devk/pkg/internal/pki"
+	"devk/pkg/internal/node/pki"
 )
 
 // NoteKubeconfig checks that the context can be written, and notes where, so that

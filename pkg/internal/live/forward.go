@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/hostnet"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/services"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/workload/addons"
+	"devk/pkg/internal/workload/services"
 )
 
 // ReachesNodes is for a cluster that is running. An engine may look local and be in a VM, as Colima's is.

@@ -3,10 +3,10 @@ package live
 import (
 	"context"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/extras"
-	"devk/pkg/internal/images"
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/extras"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/workload/images"
 )
 
 // Store opens the cache, trusting what the cluster trusts.

@@ -7,7 +7,7 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/share"
+	"devk/pkg/internal/workload/share"
 )
 
 // Keeper runs what a virtual machine still needs of this computer once its start

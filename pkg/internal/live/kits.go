@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/kit"
 )
 
 // Kit returns the kit of the cluster's version, fetching it if it has left the cache.

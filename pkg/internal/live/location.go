@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/report/reason"
 )
 
 // OpenDriver gives the cluster its driver, which goes to the profile's location if it has one.

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"maps"
 	"slices"
@@ -10,13 +11,11 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/addons"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
-
-	_ "embed"
+	"devk/pkg/internal/sys/shell"
+	"devk/pkg/internal/workload/addons"
 )
 
 // NodeLosses lists the data that would go with a node.

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/share"
+	"devk/pkg/internal/workload/share"
 )
 
 // Mount shares a folder with a running node until ctx ends, the node stops or the cluster is deleted.

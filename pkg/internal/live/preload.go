@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"os"
 
-	"devk/pkg/internal/bundle"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/images"
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/artifact/bundle"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/workload/images"
 )
 
 // A preload is a record of one image's archive, by the image's name. Only a bundle installs one.

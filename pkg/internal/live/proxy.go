@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostnet"
-	"devk/pkg/internal/proxy"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/network/proxy"
 	"devk/pkg/internal/state"
 )
 

@@ -4,12 +4,12 @@ import (
 	"context"
 	"time"
 
-	"devk/pkg/internal/addons"
-	"devk/pkg/internal/images"
+	"devk/pkg/internal/artifact/ociimage"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/ociimage"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/workload/addons"
+	"devk/pkg/internal/workload/images"
 )
 
 // AddonRequest is one run of `devk addons enable` or `disable`.

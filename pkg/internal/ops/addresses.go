@@ -5,13 +5,12 @@ import (
 	"net"
 	"time"
 
-	"devk/pkg/internal/live"
-	"devk/pkg/internal/state"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/state"
 )
 
 // Addresses returns the address of the named node, or of the first, which must be running.

@@ -9,13 +9,13 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/internal/apply"
-	"devk/pkg/internal/bundle"
-	"devk/pkg/internal/files"
+	"devk/pkg/internal/artifact/bundle"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/files"
 )
 
 // Download fills the cache with all that a start with this configuration would fetch.

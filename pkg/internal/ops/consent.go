@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/report/msg"
 )
 
 // obtainConsent lists data that a command is about to destroy without having named it, and asks unless consent is given.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/report/reason"
 )
 
 // UpdateContext points the kubeconfig at where the API server is now, and returns that address.

@@ -12,13 +12,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // sweepTimeout bounds the search of a driver that may have nothing to do with the cluster.

@@ -3,7 +3,7 @@ package ops
 import (
 	"cmp"
 
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/kit"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/plan"
 )

@@ -8,16 +8,16 @@ import (
 	"path/filepath"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/event"
-	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/kube/kubeconfig"
+	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/netcheck"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/network/netcheck"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // Finding is the result of checking one hop.

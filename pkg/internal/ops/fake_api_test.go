@@ -18,8 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/node/snapshot"
 )
 
 // serveAPI starts an API server that keeps Nodes and lists the fake nodes' volumes. All else that is asked for is ready.

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/node/snapshot"
 )
 
 // disk is what a fake node remembers.

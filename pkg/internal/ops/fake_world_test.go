@@ -19,10 +19,10 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/driver/drivertest"
-	"devk/pkg/internal/cache"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/kit"
 	"devk/pkg/internal/drivers"
-	"devk/pkg/internal/kit"
-	"devk/pkg/internal/kubeconfig"
+	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/state/store"
 )

@@ -15,8 +15,8 @@ import (
 	"devk/pkg/config"
 	"devk/pkg/driver"
 	"devk/pkg/internal/apply"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/kube/ready"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

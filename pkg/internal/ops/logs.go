@@ -2,9 +2,6 @@ package ops
 
 import (
 	"context"
-
-	"devk/pkg/internal/live"
-
 	_ "embed"
 	"fmt"
 	"io"
@@ -13,9 +10,10 @@ import (
 	"strconv"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/sys/shell"
 )
 
 //go:embed logs.sh

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/kit"
+	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/ready"
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/state/store"
 )

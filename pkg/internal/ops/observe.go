@@ -9,16 +9,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/addons"
 	"devk/pkg/internal/apply"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/pki"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/node/snapshot"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
+	"devk/pkg/internal/workload/addons"
 )
 
 // observe asks the driver, the API server and this computer all that a plan depends on. It changes

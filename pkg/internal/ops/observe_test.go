@@ -11,12 +11,12 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
-	"devk/pkg/internal/event"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/parallel"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // hosts stands in for hosts that exist already. Each is what its name begins with.

@@ -7,11 +7,11 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
+	"devk/pkg/internal/sys/shell"
 )
 
 // Pause stops the kubelet and freezes the containers of some namespaces, or of

@@ -6,13 +6,13 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/parallel"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/node/snapshot"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/snapshot"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // SaveSnapshot saves a running cluster's objects, volumes and images under a name that is new.

@@ -8,10 +8,10 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/internal/apply"
+	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/ready"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

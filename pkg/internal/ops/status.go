@@ -10,12 +10,12 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/provision"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
+	"devk/pkg/internal/sys/shell"
 )
 
 // The values in a Status, besides the states of a machine.

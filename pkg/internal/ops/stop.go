@@ -6,10 +6,10 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/live"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/parallel"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // Stop shuts a cluster's machines down and keeps their data. Unless keepContext

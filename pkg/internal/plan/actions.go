@@ -1,6 +1,6 @@
 package plan
 
-import "devk/pkg/internal/msg"
+import "devk/pkg/internal/report/msg"
 
 // Action is one coarse thing to do. It may look before it acts, and overlap
 // its own steps, but it never chooses what is created or destroyed.

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

@@ -5,7 +5,7 @@ import (
 	"maps"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

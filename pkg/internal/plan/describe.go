@@ -3,7 +3,7 @@ package plan
 import (
 	"strings"
 
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/report/msg"
 )
 
 // Describe implements Action.

@@ -9,8 +9,8 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

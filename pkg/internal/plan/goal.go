@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

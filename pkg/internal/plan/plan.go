@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

@@ -2,7 +2,7 @@ package plan
 
 import (
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // ForSave plans the saving of a snapshot.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

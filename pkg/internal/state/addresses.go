@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // The size of each node's share of the pod ranges.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 const haControlPlanes = 3

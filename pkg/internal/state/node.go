@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // Node is one machine of the cluster: what the user asked for, and how far it has come.

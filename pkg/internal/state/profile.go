@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // FormatVersion is that of the config.json that this devk writes.

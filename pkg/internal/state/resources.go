@@ -5,7 +5,7 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // Fit turns the spec's amounts into numbers for a host, and refuses what the host lacks.

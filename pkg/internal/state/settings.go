@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // With returns the spec with what a configuration gives. The configuration's

@@ -9,7 +9,7 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // Spec has a value for every setting. A field takes the value of the field of config.Cluster that has its name and type.

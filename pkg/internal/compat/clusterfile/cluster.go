@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/internal/compat/settings"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/compat/settings"
 	"devk/pkg/internal/drivers"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 const sample = `name: shop

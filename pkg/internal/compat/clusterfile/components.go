@@ -11,7 +11,7 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 func (r *reader) component(name string, value *yaml.Node) (config.Component, error) {

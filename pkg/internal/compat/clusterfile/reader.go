@@ -11,8 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"devk/pkg/internal/compat/settings"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/suggest"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/suggest"
 )
 
 // reader walks YAML's own tree, which has lines, and keeps 1.30 as it was typed.

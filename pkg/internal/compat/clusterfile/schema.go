@@ -1,6 +1,7 @@
 package clusterfile
 
 import (
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,8 +9,6 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/internal/compat/settings"
-
-	_ "embed"
 )
 
 // baseSchema describes the nodes, and the keys that are not written as their flags are.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 type schema struct {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // setting is a value for a flag of `devk start`, and the line that it came from.

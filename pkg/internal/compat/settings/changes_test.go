@@ -10,7 +10,7 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/internal/plan"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
 

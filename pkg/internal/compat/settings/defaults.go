@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/suggest"
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/state/store"
-	"devk/pkg/internal/suggest"
 )
 
 // ProfileKey is the saved default that names the profile which commands act on. All other keys are flags of `devk start`.

@@ -10,12 +10,12 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
-	"devk/pkg/internal/addons"
+	"devk/pkg/internal/artifact/kit"
 	"devk/pkg/internal/drivers"
-	"devk/pkg/internal/kit"
-	"devk/pkg/internal/pki"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/workload/addons"
 )
 
 // Resolver knows the settings of one program, whose drivers add their own.

@@ -16,10 +16,10 @@ import (
 	"sync/atomic"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/msg"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 // Engine is how one engine differs from the other.

@@ -15,8 +15,8 @@ import (
 
 	"devk/deploy"
 	"devk/pkg/driver"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/hostcmd"
+	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
+	"devk/pkg/internal/artifact/cache"
 )
 
 // scripted returns a driver whose engine is the cases of a shell script, and a list of the calls so far.

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostnet"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/reason"
 )
 
 // networkName is the profile's, unless the engines keep that name for themselves.

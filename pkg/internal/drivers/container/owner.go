@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 // One label holds both name and owner, since Podman joins some filters with "or".

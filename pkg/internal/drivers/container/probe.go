@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/hostnet"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 const probeTimeout = 15 * time.Second

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 const knockTimeout = 3 * time.Second

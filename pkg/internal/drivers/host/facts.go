@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/sys/shell"
 )
 
 //go:embed facts.sh

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 )
 
 const healthy = `kernel Linux

@@ -8,8 +8,8 @@ import (
 	"runtime"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/report/reason"
 )
 
 // Driver implements driver.Driver and driver.Adopter.

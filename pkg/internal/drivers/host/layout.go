@@ -13,8 +13,8 @@ import (
 
 	"devk/deploy"
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/ociimage"
+	"devk/pkg/internal/artifact/ociimage"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
+	"devk/pkg/internal/sys/shell"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/report/reason"
 )
 
 // Local makes a node of this computer.

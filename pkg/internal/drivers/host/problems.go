@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/msg"
+	"devk/pkg/internal/report/msg"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/openssh"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/network/openssh"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
 )
 
 // record is what the profile's folder holds of a host that devk has changed.

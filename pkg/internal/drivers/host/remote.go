@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/hostnet"
-	"devk/pkg/internal/openssh"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/network/openssh"
+	"devk/pkg/internal/report/reason"
 )
 
 // OverSSH makes nodes of other computers. defaults fill in each machine's Login.

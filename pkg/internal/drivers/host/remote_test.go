@@ -11,8 +11,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/report/reason"
 )
 
 func TestWindowsIsKnownByItsSSHServer(t *testing.T) {

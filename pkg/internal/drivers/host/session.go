@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/shell"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
+	"devk/pkg/internal/sys/shell"
 )
 
 // searchPath begins with a link to devk's programs, wherever they are.

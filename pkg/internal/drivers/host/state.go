@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 // stateDir says on a host whose node it is, and what it was like before.

@@ -7,8 +7,8 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/digitalocean/go-libvirt"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
 )
 
 // The roles of an image's volumes.

@@ -15,8 +15,8 @@ import (
 	"github.com/google/uuid"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/reason"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/report/reason"
 )
 
 // Driver implements driver.Driver.

@@ -14,9 +14,9 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
+	"devk/pkg/internal/report/reason"
 )
 
 // The roles of a machine's volumes.

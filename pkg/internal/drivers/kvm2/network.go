@@ -12,9 +12,9 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/hostnet"
-	"devk/pkg/internal/reason"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/reason"
 )
 
 // EnsureNetwork implements driver.Driver.

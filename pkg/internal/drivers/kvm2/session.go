@@ -15,8 +15,8 @@ import (
 	"github.com/digitalocean/go-libvirt/socket/dialers"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/reason"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/report/reason"
 )
 
 // DefaultURI is the system's daemon at its usual socket.

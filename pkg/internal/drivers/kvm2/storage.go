@@ -13,7 +13,7 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/driver/hypervisor"
 )
 
 // imagesDir is where AppArmor and SELinux expect guests' files.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
 )
 
 // QEMU runs in a machine's folder and is given only these names, so no path can

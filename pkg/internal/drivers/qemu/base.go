@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/files"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/sys/files"
 )
 
 // linkOrCopy replaces to with a file that outlives from. Within one file system that takes no room.

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 func (d Driver) shelf() hypervisor.Shelf {

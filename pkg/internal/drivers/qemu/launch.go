@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/hostcmd"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 const launchTimeout = time.Minute

@@ -11,10 +11,10 @@ import (
 	"runtime"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
 )
 
 // record is written last, so a machine that has one is whole.

@@ -12,7 +12,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/driver/hypervisor"
 )
 
 const exitTimeout = 10 * time.Second

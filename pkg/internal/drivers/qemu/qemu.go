@@ -15,11 +15,11 @@ import (
 	"runtime"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 // Driver implements driver.Driver.

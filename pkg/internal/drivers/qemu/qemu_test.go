@@ -16,9 +16,9 @@ import (
 	"testing"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/files"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/sys/files"
 )
 
 func newMachine(t *testing.T) driver.Machine {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/driver/hypervisor"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"net"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/hostnet"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/network/hostnet"
 )
 
 // Relay implements driver.Relayer. QEMU passes what a guest sends to its router

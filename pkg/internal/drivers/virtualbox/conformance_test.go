@@ -8,7 +8,7 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/driver/drivertest"
-	"devk/pkg/internal/cache"
+	"devk/pkg/internal/artifact/cache"
 )
 
 // The disks are converted to VDI and booted through EFI, but by QEMU.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
+	"devk/pkg/driver/hypervisor"
 )
 
 const (

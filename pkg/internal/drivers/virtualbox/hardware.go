@@ -11,10 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
 )
 
 const baseFile = "base.vdi"

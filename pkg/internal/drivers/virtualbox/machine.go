@@ -13,9 +13,9 @@ import (
 	"github.com/google/uuid"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/reason"
-	"devk/pkg/internal/vmimage"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/driver/vmimage"
+	"devk/pkg/internal/report/reason"
 )
 
 // The links of a machine.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
-	"devk/pkg/internal/hostcmd"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
 )
 
 // A machine stays locked for a moment after it has stopped or been changed.

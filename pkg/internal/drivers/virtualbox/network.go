@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/hostnet"
-	"devk/pkg/internal/reason"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/reason"
 )
 
 // network is a host-only network on macOS, and a host-only interface elsewhere.

@@ -19,9 +19,9 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
-	"devk/pkg/internal/cache"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/files"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/sys/files"
 )
 
 // The test binary stands in for VBoxManage 7 when it is run under that name. It

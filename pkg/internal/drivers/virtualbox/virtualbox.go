@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/reason"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/report/reason"
 )
 
 const (

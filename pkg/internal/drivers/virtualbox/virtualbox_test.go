@@ -16,11 +16,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/drivers/hypervisor"
-	"devk/pkg/internal/event"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/hostnet"
-	"devk/pkg/internal/reason"
+	"devk/pkg/driver/hypervisor"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
 )
 
 func must(t *testing.T, err error) {

@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
 )
 
 // Defaults are what `devk config set` was told, as it was typed, by key.

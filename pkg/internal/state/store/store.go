@@ -15,10 +15,10 @@ import (
 	"strconv"
 	"time"
 
-	"devk/pkg/internal/event"
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/files"
 )
 
 const (

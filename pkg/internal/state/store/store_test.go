@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"devk/pkg/internal/files"
-	"devk/pkg/internal/reason"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/files"
 )
 
 func storeWith(t testing.TB, content string) Store {

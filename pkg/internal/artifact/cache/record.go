@@ -1,0 +1,32 @@
+package cache
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"devk/pkg/internal/sys/files"
+)
+
+// A record is a JSON file that names blobs, such as a kit's manifest. Its name is FOLDER/FILE.json.
+
+// ReadRecord returns a record if it can be read and all its blobs are there.
+func ReadRecord[T interface{ Blobs() []Blob }](c *Cache, name string) (T, bool) {
+	var record T
+	content, err := os.ReadFile(c.RecordPath(name))
+	if err != nil || json.Unmarshal(content, &record) != nil || !c.Has(record.Blobs()...) {
+		return *new(T), false
+	}
+	if c.OnRecord != nil {
+		c.OnRecord(name, content, record.Blobs())
+	}
+	return record, true
+}
+
+// WriteRecord saves a record whose blobs are there.
+func WriteRecord[T interface{ Blobs() []Blob }](c *Cache, name string, record T) error {
+	return files.WriteJSON(c.RecordPath(name), record, 0o644)
+}
+
+// RecordPath is where a record lies.
+func (c *Cache) RecordPath(name string) string { return filepath.Join(c.Dir, filepath.FromSlash(name)) }

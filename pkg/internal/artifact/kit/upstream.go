@@ -1,0 +1,219 @@
+package kit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/artifact/debian"
+	"devk/pkg/internal/artifact/ociimage"
+	"devk/pkg/internal/report/reason"
+)
+
+const (
+	releaseServer = "https://dl.k8s.io/release"
+	baseImage     = "debian:" + debian.Suite + "-slim"
+)
+
+type upstream struct {
+	store *cache.Cache
+	Request
+}
+
+// artifact is a published file and the programs in it.
+type artifact struct {
+	url, checksumURL string
+	dir              string
+	// programs are the members to take from an archive, or a plain file's one name.
+	programs []string
+}
+
+func (u upstream) kubernetesBinary(platform, name string) artifact {
+	url := fmt.Sprintf("%s/%s/bin/%s/%s", cmp.Or(u.BinaryMirror, releaseServer), u.Release.Version, platform, name)
+	return artifact{url, url + ".sha256", binDir, []string{name}}
+}
+
+func (u upstream) artifacts() []artifact {
+	onGitHub := func(project, version, file string) string {
+		return fmt.Sprintf("https://github.com/%s/releases/download/v%s/%s", project, version, file)
+	}
+	containerd := onGitHub("containerd/containerd", containerdVersion, "containerd-static-"+containerdVersion+"-linux-"+u.Arch+".tar.gz")
+	cni := onGitHub("containernetworking/plugins", cniVersion, "cni-plugins-linux-"+u.Arch+"-v"+cniVersion+".tgz")
+	crictl := onGitHub("kubernetes-sigs/cri-tools", crictlVersion, "crictl-v"+crictlVersion+"-linux-"+u.Arch+".tar.gz")
+	all := []artifact{
+		{containerd, containerd + ".sha256sum", binDir, containerdPrograms()},
+		{onGitHub("opencontainers/runc", runcVersion, "runc."+u.Arch), onGitHub("opencontainers/runc", runcVersion, "runc.sha256sum"), binDir, []string{"runc"}},
+		{cni, cni + ".sha256", cniDir, slices.Sorted(maps.Keys(cniPlugins()))},
+		{crictl, crictl + ".sha256", binDir, []string{"crictl"}},
+	}
+	for _, name := range nodePrograms() {
+		all = append(all, u.kubernetesBinary("linux/"+u.Arch, name))
+	}
+	return all
+}
+
+func (u upstream) check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	_, err := u.store.Document(ctx, u.kubernetesBinary("linux/"+u.Arch, "kubeadm").checksumURL)
+	if errors.Is(err, fs.ErrNotExist) && u.BinaryMirror == "" {
+		return reason.UnsupportedVersion.New("Kubernetes {version} has not been released", "version", u.Release.Version).Because(err)
+	}
+	return err
+}
+
+func (u upstream) fill(ctx context.Context, manifest *Manifest) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var root cache.Blob
+	var debs cache.Set
+	if u.Release.Listed() {
+		group.Go(func() error { return u.fillPrograms(ctx, manifest) })
+		group.Go(func() error { return u.fillImages(ctx, manifest, u.Release.Images) })
+	} else {
+		group.Go(func() error { return u.fillByAsking(ctx, manifest) })
+	}
+	group.Go(func() (err error) {
+		root, debs, err = u.system(ctx)
+		return err
+	})
+	err := group.Wait()
+	manifest.Root = root
+	manifest.addFiles(debDir, debs)
+	return reason.Download.Wrap(err, "Could not download Kubernetes {version}", "version", u.Release.Version)
+}
+
+// fillByAsking fetches the programs first, since kubeadm among them names the images.
+func (u upstream) fillByAsking(ctx context.Context, manifest *Manifest) error {
+	if err := u.fillPrograms(ctx, manifest); err != nil {
+		return err
+	}
+	tags, err := imageTags(ctx, u.store, u.Release, *manifest)
+	if err != nil {
+		return err
+	}
+	return u.fillImages(ctx, manifest, tags)
+}
+
+func (u upstream) fillPrograms(ctx context.Context, manifest *Manifest) error {
+	for _, wanted := range u.artifacts() {
+		programs, err := u.fetch(ctx, wanted)
+		if err != nil {
+			return err
+		}
+		manifest.addFiles(wanted.dir, programs)
+	}
+	kubectl := "kubectl"
+	if runtime.GOOS == "windows" {
+		kubectl += ".exe"
+	}
+	programs, err := u.fetch(ctx, u.kubernetesBinary(hostPlatform(), kubectl))
+	manifest.Kubectl = cache.Set{hostPlatform(): programs[kubectl]}
+	return err
+}
+
+func (u upstream) fetch(ctx context.Context, wanted artifact) (cache.Set, error) {
+	if u.mirrorHas(ctx, wanted.checksumURL) {
+		wanted.url, wanted.checksumURL = u.onMirror(wanted.url), u.onMirror(wanted.checksumURL)
+	}
+	checksums, err := u.store.Document(ctx, wanted.checksumURL)
+	if err != nil {
+		return nil, err
+	}
+	blob, err := u.store.Download(ctx, cache.Request{URL: wanted.url, SHA256: cache.ChecksumOf(path.Base(wanted.url), checksums)})
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasSuffix(wanted.url, "gz") {
+		return u.store.Extract(blob, wanted.programs...)
+	}
+	return cache.Set{wanted.programs[0]: blob}, nil
+}
+
+// onMirror is where a mirror keeps a file that is not Kubernetes' own: under its host and path.
+func (u upstream) onMirror(url string) string {
+	return u.BinaryMirror + "/" + strings.TrimPrefix(url, "https://")
+}
+
+// mirrorHas lets a mirror that holds only Kubernetes, as minikube's do, still be used.
+func (u upstream) mirrorHas(ctx context.Context, url string) bool {
+	if u.BinaryMirror == "" || strings.HasPrefix(url, u.BinaryMirror) {
+		return false
+	}
+	_, err := u.store.Document(ctx, u.onMirror(url))
+	return err == nil
+}
+
+// sources lists where to pull an image. Like kubeadm, it expects a mirror to
+// hold CoreDNS at its top level, but it also takes a faithful copy.
+func (u upstream) sources(image string) []string {
+	if u.ImageRepository == "" {
+		return []string{image}
+	}
+	return slices.Compact([]string{u.ImageRepository + "/" + path.Base(image), u.ImageRepository + strings.TrimPrefix(image, Registry)})
+}
+
+func (u upstream) fillImages(ctx context.Context, manifest *Manifest, tags ImageTags) (err error) {
+	if manifest.LacksImages = tags == (ImageTags{}); manifest.LacksImages {
+		// containerd chooses the sandbox image, and any release's will do.
+		tags.Pause = Releases()[0].Images.Pause
+	} else if manifest.Images, err = u.services(ctx, tags); err != nil {
+		return err
+	}
+	manifest.SandboxImage = tags.pause()
+	names := []string{manifest.SandboxImage}
+	for _, component := range imageComponents() {
+		names = append(names, u.Release.componentImage(component))
+	}
+	images, err := u.pull(ctx, names...)
+	manifest.Images = append(manifest.Images, images...)
+	return err
+}
+
+func (u upstream) services(ctx context.Context, tags ImageTags) ([]ociimage.Image, error) {
+	return u.pull(ctx, tags.etcd(), tags.coreDNS())
+}
+
+func (u upstream) pull(ctx context.Context, names ...string) (images []ociimage.Image, err error) {
+	for _, name := range names {
+		image, err := ociimage.Pull(ctx, u.store, name, u.Arch, u.sources(name)...)
+		if err == nil {
+			image, err = ociimage.WithoutWhiteouts(u.store, image)
+		}
+		if err != nil {
+			return nil, err
+		}
+		images = append(images, image)
+	}
+	return images, nil
+}
+
+// system returns Debian's container image and the packages that make it a node.
+func (u upstream) system(ctx context.Context) (root cache.Blob, debs cache.Set, err error) {
+	sources := ociimage.ThroughMirrors("docker.io/library/"+baseImage, u.HubMirrors)
+	if u.ImageRepository != "" {
+		sources = slices.Insert(sources, 0, u.ImageRepository+"/"+baseImage)
+	}
+	image, err := ociimage.Pull(ctx, u.store, baseImage, u.Arch, sources...)
+	if err != nil {
+		return root, nil, err
+	}
+	if root, err = ociimage.RootFS(u.store, image); err != nil {
+		return root, nil, err
+	}
+	server := debian.Server
+	if u.mirrorHas(ctx, server+debian.ReleaseFile) {
+		server = u.onMirror(server)
+	}
+	debs, err = debian.Download(ctx, u.store, server, u.Arch, root, SystemPackages()...)
+	return root, debs, err
+}

@@ -1,0 +1,85 @@
+package ociimage
+
+import (
+	"archive/tar"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"devk/pkg/internal/artifact/cache"
+)
+
+// RootFS stores the image's file system as one uncompressed tar archive.
+func RootFS(store *cache.Cache, image Image) (cache.Blob, error) {
+	layers, err := openLayers(store, image)
+	if err != nil {
+		return cache.Blob{}, err
+	}
+	stack, err := mutate.AppendLayers(empty.Image, layers...)
+	if err != nil {
+		return cache.Blob{}, fmt.Errorf("flattening %s: %w", image.Name, err)
+	}
+	merged := mutate.Extract(stack)
+	defer merged.Close()
+	return store.PutReader(merged)
+}
+
+// WithoutWhiteouts flattens an image whose layers delete files, and returns any
+// other as it is. Node images hold layers unpacked, and the overlay file system
+// that they live on cannot store another overlay's deletion marks.
+func WithoutWhiteouts(store *cache.Cache, image Image) (Image, error) {
+	if deletes, err := deletesFiles(store, image); err != nil || !deletes {
+		return image, err
+	}
+	root, err := RootFS(store, image)
+	if err != nil {
+		return Image{}, err
+	}
+	var file *v1.ConfigFile
+	if err := store.Read(image.Config, func(content io.Reader) (err error) {
+		file, err = v1.ParseConfigFile(content)
+		return err
+	}); err != nil {
+		return Image{}, fmt.Errorf("flattening %s: %w", image.Name, err)
+	}
+	return Assemble(store, image.Name, file.Architecture, file.Config, root)
+}
+
+func deletesFiles(store *cache.Cache, image Image) (bool, error) {
+	layers, err := openLayers(store, image)
+	if err != nil {
+		return false, err
+	}
+	deletes := false
+	for _, layer := range layers {
+		content, err := layer.Uncompressed()
+		if err == nil {
+			err = cache.EachEntry(content, func(header *tar.Header, _ io.Reader) error {
+				deletes = deletes || strings.HasPrefix(path.Base(header.Name), ".wh.")
+				return nil
+			})
+			_ = content.Close()
+		}
+		if err != nil {
+			return false, fmt.Errorf("reading a layer of %s: %w", image.Name, err)
+		}
+	}
+	return deletes, nil
+}
+
+func openLayers(store *cache.Cache, image Image) ([]v1.Layer, error) {
+	layers := make([]v1.Layer, len(image.Layers))
+	for i, blob := range image.Layers {
+		var err error
+		if layers[i], err = tarball.LayerFromFile(store.Path(blob)); err != nil {
+			return nil, fmt.Errorf("opening a layer of %s: %w", image.Name, err)
+		}
+	}
+	return layers, nil
+}

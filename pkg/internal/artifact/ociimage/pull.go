@@ -1,0 +1,136 @@
+package ociimage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/report/reason"
+)
+
+// Pull fetches the first of sources that can be had, and calls it imageName. A source
+// that begins with http:// may lack TLS. Logins come from Docker's config and credential helpers.
+func Pull(ctx context.Context, store *cache.Cache, imageName, arch string, sources ...string) (Image, error) {
+	var failures []error
+	for _, source := range sources {
+		image, err := pull(ctx, store, source, arch)
+		if err == nil {
+			image.Name = imageName
+			return image, nil
+		}
+		failures = append(failures, err)
+	}
+	return Image{}, reason.Download.Wrap(errors.Join(failures...), "Could not pull {image}", "image", sources[0])
+}
+
+// ThroughMirrors lists the sources of an image: for one on Docker Hub, the mirrors at these URLs come first.
+func ThroughMirrors(image string, hubMirrors []string) (sources []string) {
+	if reference, err := name.ParseReference(image); err == nil && reference.Context().RegistryStr() == name.DefaultRegistry {
+		for _, mirror := range hubMirrors {
+			root := strings.TrimRight(strings.TrimPrefix(mirror, "https://"), "/")
+			sources = append(sources, root+strings.TrimPrefix(reference.Name(), name.DefaultRegistry))
+		}
+	}
+	return append(sources, image)
+}
+
+func parseSource(source string) (name.Reference, error) {
+	if rest, plain := strings.CutPrefix(source, "http://"); plain {
+		return name.ParseReference(rest, name.Insecure)
+	}
+	return name.ParseReference(source)
+}
+
+// loginFor falls back on none, since a public image does not need Docker's config to work.
+func loginFor(ctx context.Context, store *cache.Cache, repository name.Repository) authn.Authenticator {
+	login, err := authn.Resolve(ctx, authn.DefaultKeychain, repository)
+	if err != nil {
+		store.Report.Warn(reason.NoLogin.New("Docker's logins cannot be read, so {image} is pulled without one", "image", repository.Name()).Because(err).
+			WithFix("If the image needs a login, correct credsStore or credHelpers in Docker's config.json."))
+		return authn.Anonymous
+	}
+	return login
+}
+
+func pull(ctx context.Context, store *cache.Cache, source, arch string) (image Image, err error) {
+	reference, err := parseSource(source)
+	if err != nil {
+		return Image{}, err
+	}
+	repository := reference.Context()
+	login := loginFor(ctx, store, repository)
+	var registry http.RoundTripper
+	var manifest *v1.Manifest
+	if err := cache.Retry(ctx, func(ctx context.Context) (err error) {
+		registry, err = transport.NewWithContext(ctx, repository.Registry, login, cache.BusyAsError{Next: store.Client.Transport}, []string{repository.Scope(transport.PullScope)})
+		if err == nil {
+			image, manifest, err = pullMetadata(ctx, store, registry, reference, arch)
+		}
+		return err
+	}); err != nil {
+		return Image{}, err
+	}
+
+	// Layers go through the cache's downloader, which resumes.
+	for i, layer := range manifest.Layers {
+		blob, err := store.Download(ctx, cache.Request{
+			URL:    fmt.Sprintf("%s://%s/v2/%s/blobs/%s", repository.Scheme(), repository.RegistryStr(), repository.RepositoryStr(), layer.Digest),
+			SHA256: layer.Digest.Hex,
+			Name:   fmt.Sprintf("%s %d/%d", path.Base(source), i+1, len(manifest.Layers)),
+			Client: &http.Client{Transport: registry},
+		})
+		if err != nil {
+			return Image{}, err
+		}
+		image.Layers = append(image.Layers, blob)
+	}
+	return image, nil
+}
+
+func pullMetadata(ctx context.Context, store *cache.Cache, registry http.RoundTripper, reference name.Reference, arch string) (Image, *v1.Manifest, error) {
+	found, err := remote.Image(reference, remote.WithContext(ctx), remote.WithTransport(registry),
+		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
+	if err != nil {
+		return Image{}, nil, err
+	}
+	config, err := found.ConfigFile()
+	if err != nil {
+		return Image{}, nil, err
+	}
+	if config.Architecture != arch {
+		return Image{}, nil, fmt.Errorf("the image is for %s, not %s", config.Architecture, arch)
+	}
+	return storeMetadata(store, found)
+}
+
+func storeMetadata(store *cache.Cache, found v1.Image) (image Image, manifest *v1.Manifest, err error) {
+	put := func(read func() ([]byte, error)) (cache.Blob, error) {
+		data, err := read()
+		if err != nil {
+			return cache.Blob{}, err
+		}
+		return store.PutReader(bytes.NewReader(data))
+	}
+	if image.MediaType, err = found.MediaType(); err != nil {
+		return Image{}, nil, err
+	}
+	if image.Manifest, err = put(found.RawManifest); err != nil {
+		return Image{}, nil, err
+	}
+	if image.Config, err = put(found.RawConfigFile); err != nil {
+		return Image{}, nil, err
+	}
+	manifest, err = found.Manifest()
+	return image, manifest, err
+}

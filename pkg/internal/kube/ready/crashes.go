@@ -1,0 +1,51 @@
+package ready
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"strings"
+	"time"
+
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/shell"
+)
+
+//go:embed crashes.sh
+var crashScript string
+
+// MarkStart is a script that makes WatchCrashes ignore all that came before it.
+const MarkStart = ": >/run/devk/started"
+
+// WatchCrashes returns a component's own error as soon as it is known to crash,
+// or nil when ctx ends. Looking costs CPU, so it first gives a healthy start time to end.
+func (w Waiter) WatchCrashes(ctx context.Context) error {
+	grace := 7 * time.Second
+	if !w.Node.Core() {
+		// A worker starts only once the API server serves.
+		grace *= 2
+	}
+	timer := time.NewTimer(w.Host.Stretch(grace))
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-timer.C:
+		}
+		// A node that cannot be asked is for the wait to report.
+		output, _ := shell.Output(ctx, w.Runner, crashScript)
+		if component, lastWords, found := strings.Cut(output, "\n"); found {
+			return crashed(component, lastWords)
+		}
+		timer.Reset(w.Host.Stretch(2 * time.Second))
+	}
+}
+
+func crashed(component, lastWords string) error {
+	crash := reason.ComponentCrashed.New("{component} exits as soon as it starts", "component", component).Because(errors.New(lastWords))
+	if strings.Contains(lastWords, "inotify") || strings.Contains(lastWords, "too many open files") {
+		return crash.WithFix("Run: {command}", "command", raiseInotify)
+	}
+	return crash
+}

@@ -1,0 +1,54 @@
+package ready
+
+import (
+	"context"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"sync/atomic"
+	"testing"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/state"
+)
+
+type runnerFunc func()
+
+func (f runnerFunc) Run(context.Context, driver.Command) error {
+	f()
+	return nil
+}
+
+func (runnerFunc) Close() error { return nil }
+
+func TestNoScriptRunsUntilTheNodeTakesPods(t *testing.T) {
+	const readyWatch = 3
+	var watches atomic.Int32
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		taints := `[{"key": "node.kubernetes.io/not-ready"}]`
+		if watches.Add(1) >= readyWatch {
+			taints = "[]"
+		}
+		_, _ = fmt.Fprintf(w, `{"type": "ADDED", "object": {"spec": {"taints": %s}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}}`, taints)
+	}))
+	defer server.Close()
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	client, err := kube.New(server.Listener.Addr().String(), pki.Bundle{CA: pki.Pair{Cert: string(authority)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	var ranAfter []int32
+	cluster := Waiter{
+		Kubernetes: state.Kubernetes{DNSDomain: "cluster.local", ServiceCIDR: netip.MustParsePrefix("10.96.0.0/12")},
+		Client:     client,
+		Runner:     runnerFunc(func() { ranAfter = append(ranAfter, watches.Load()) }),
+	}
+	if err := cluster.Wait(t.Context(), []Condition{SystemPods}); err != nil || len(ranAfter) != 1 || ranAfter[0] != readyWatch {
+		t.Errorf("got %v, and scripts after the watches %v; want one after watch %d", err, ranAfter, readyWatch)
+	}
+}

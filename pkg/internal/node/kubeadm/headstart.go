@@ -1,0 +1,115 @@
+package kubeadm
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/state"
+)
+
+const (
+	systemCore = "/api/v1/namespaces/kube-system/"
+	systemApps = "/apis/apps/v1/namespaces/kube-system/"
+	// firstRevision stands where the deployment controller would put a hash.
+	firstRevision = "first"
+)
+
+// headStart creates the first pods of kube-proxy and CoreDNS just as their
+// controllers would, seconds before the controller manager is up. The pods start
+// meanwhile, and the controllers then find them and carry on.
+func (s Setup) headStart(ctx context.Context, client *kube.Client, nodes []state.Node) error {
+	if err := kube.Retry(ctx, func() error { return s.admitSystemPods(ctx, client) }); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		set, err := kube.Await[appsv1.DaemonSet](ctx, client, systemApps+"daemonsets", "kube-proxy", nil)
+		if err != nil || set.Status.ObservedGeneration > 0 {
+			return err
+		}
+		// By this label the controller knows that the pod is up to date.
+		template := withLabel(set.Spec.Template, "pod-template-generation", strconv.FormatInt(set.Generation, 10))
+		for _, node := range nodes {
+			if err := createPod(ctx, client, node, template, ownedBy(&set.ObjectMeta, "DaemonSet")); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		deployment, err := kube.Await[appsv1.Deployment](ctx, client, systemApps+"deployments", "coredns", nil)
+		if err != nil || deployment.Status.ObservedGeneration > 0 {
+			return err
+		}
+		set := firstReplicaSet(deployment)
+		if err := kube.Retry(ctx, func() error { return kube.Ensure(ctx, client, systemApps+"replicasets", set) }); err != nil {
+			return err
+		}
+		if set, err = kube.Get[appsv1.ReplicaSet](ctx, client, systemApps+"replicasets/"+set.Name); err != nil {
+			return err
+		}
+		// Each replica gets a control plane of its own.
+		controlPlanes := slices.DeleteFunc(slices.Clone(nodes), func(node state.Node) bool { return !node.ControlPlane })
+		for _, node := range controlPlanes[:min(len(controlPlanes), int(*set.Spec.Replicas))] {
+			if err := createPod(ctx, client, node, set.Spec.Template, ownedBy(&set.ObjectMeta, "ReplicaSet")); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// admitSystemPods creates what the pods refer to and Kubernetes would add a little later.
+func (s Setup) admitSystemPods(ctx context.Context, client *kube.Client) error {
+	const clusterCritical = 2000000000
+	for _, class := range []schedulingv1.PriorityClass{
+		{ObjectMeta: metav1.ObjectMeta{Name: "system-cluster-critical"}, Value: clusterCritical, Description: "For pods that the cluster depends on."},
+		{ObjectMeta: metav1.ObjectMeta{Name: "system-node-critical"}, Value: clusterCritical + 1000, Description: "For pods that their node depends on."},
+	} {
+		if err := kube.Ensure(ctx, client, "/apis/scheduling.k8s.io/v1/priorityclasses", class); err != nil {
+			return err
+		}
+	}
+	return kube.Ensure(ctx, client, systemCore+"configmaps", corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "kube-root-ca.crt"}, Data: map[string]string{"ca.crt": s.Keys.CA.Cert},
+	})
+}
+
+func firstReplicaSet(deployment appsv1.Deployment) appsv1.ReplicaSet {
+	template := withLabel(deployment.Spec.Template, appsv1.DefaultDeploymentUniqueLabelKey, firstRevision)
+	return appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: deployment.Name + "-" + firstRevision, Labels: template.Labels,
+			OwnerReferences: []metav1.OwnerReference{ownedBy(&deployment.ObjectMeta, "Deployment")},
+		},
+		Spec: appsv1.ReplicaSetSpec{Replicas: deployment.Spec.Replicas, Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: template},
+	}
+}
+
+func createPod(ctx context.Context, client *kube.Client, node state.Node, template corev1.PodTemplateSpec, owner metav1.OwnerReference) error {
+	pod := corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	// The name is the same on every try, so that there is never a second pod.
+	pod.Name = owner.Name + "-" + string(owner.UID)[:4] + strconv.Itoa(node.Slot)
+	pod.OwnerReferences, pod.Spec.NodeName = []metav1.OwnerReference{owner}, node.Name
+	return kube.Retry(ctx, func() error { return kube.Ensure(ctx, client, systemCore+"pods", pod) })
+}
+
+func withLabel(template corev1.PodTemplateSpec, key, value string) corev1.PodTemplateSpec {
+	template.Labels = maps.Clone(template.Labels)
+	template.Labels[key] = value
+	return template
+}
+
+func ownedBy(owner metav1.Object, kind string) metav1.OwnerReference {
+	return *metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind(kind))
+}

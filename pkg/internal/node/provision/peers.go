@@ -1,0 +1,77 @@
+package provision
+
+import (
+	_ "embed"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"devk/pkg/internal/sys/shell"
+)
+
+var (
+	//go:embed peers.sh
+	peersScript string
+	//go:embed endpoint.sh
+	endpointScript string
+)
+
+// RefreshPeers is a script that applies what Peers.Change has written.
+const RefreshPeers = "bash /etc/devk/peers"
+
+// Peers is what a node knows of the cluster's nodes and of this computer.
+type Peers struct {
+	// Hosts has lines of a hosts file. Routes has a range and its node's address on each line.
+	Hosts, Routes string
+	// Host is this computer's address. Failing that, it is the first of HostNames that resolves, or the gateway.
+	Host      netip.Addr
+	HostNames []string
+	// IPv6 is an address to add to the link that has IPv4, if any.
+	IPv4, IPv6 netip.Addr
+}
+
+func text(address netip.Addr) string {
+	encoded, _ := address.MarshalText()
+	return string(encoded)
+}
+
+// Change installs the script, and has it run at boot.
+func (p Peers) Change() Change {
+	variables := shell.Vars("hosts", p.Hosts, "routes", p.Routes, "host", text(p.Host), "host_names", strings.Join(p.HostNames, " "), "ipv4", text(p.IPv4), "ipv6", text(p.IPv6))
+	return service("peers", "Names of and routes to the cluster's nodes", "Restart=on-failure", variables+withoutComments(peersScript))
+}
+
+// Endpoint makes a control plane share an address with the others. The first that works has it.
+func Endpoint(virtual netip.AddrPort, own netip.Addr, controlPlanes []netip.Addr, slowdown int) Change {
+	list := func(addresses []netip.Addr) string { return strings.Trim(fmt.Sprint(addresses), "[]") }
+	position := slices.Index(controlPlanes, own)
+	variables := shell.Vars("virtual", virtual.Addr().String(), "port", strconv.Itoa(int(virtual.Port())), "own", own.String(), "patience", strconv.Itoa(max(1, slowdown)),
+		"before", list(controlPlanes[:position]), "peers", list(slices.Concat(controlPlanes[:position], controlPlanes[position+1:])))
+	change := service("endpoint", "The address that control planes share", "Restart=always\nExecStopPost=/bin/bash /etc/devk/endpoint release", variables+withoutComments(endpointScript))
+	change.Script += "\nsystemctl restart --no-block devk-endpoint"
+	return change
+}
+
+// service runs a script at boot. `systemctl enable` would reload systemd, which a start has no time for.
+func service(name, description, settings, script string) Change {
+	const units = "/etc/systemd/system/"
+	unit := "devk-" + name + ".service"
+	return Change{
+		Name: name,
+		Files: []File{{Path: "/etc/devk/" + name, Data: script}, {Path: units + unit, Data: `[Unit]
+Description=` + description + `
+DefaultDependencies=no
+After=network.target
+Before=kubelet.service shutdown.target
+Conflicts=shutdown.target
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=/bin/bash /etc/devk/` + name + `
+RestartSec=1
+` + settings + "\n"}},
+		Script: "mkdir -p " + units + "devk.target.wants\nln -sf ../" + unit + " " + units + "devk.target.wants/",
+	}
+}

@@ -1,0 +1,51 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"devk/pkg/internal/report/event"
+)
+
+const lockPoll = 20 * time.Millisecond
+
+// Lock takes the lock at path, which dies with this process. If it has to wait,
+// it reports who holds the lock on what.
+func Lock(ctx context.Context, path, what string, report event.Reporter) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", what, err)
+	}
+	lock := flock.New(path)
+	held, err := lock.TryLock()
+	if err == nil && !held {
+		report.Info("Waiting for devk process {pid}, which is working on {what}", "pid", Holder(path), "what", what)
+		_, err = lock.TryLockContext(ctx, lockPoll)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("locking %s: %w", what, err)
+	}
+	// The note is only a courtesy to those who come next.
+	_ = os.WriteFile(notePath(path), []byte(strconv.Itoa(os.Getpid())), 0o600)
+	return func() {
+		if ctx.Err() == nil {
+			_ = os.Remove(notePath(path))
+		}
+		_ = lock.Unlock()
+	}, nil
+}
+
+// Holder returns the ID of the process that holds the lock, or that was
+// interrupted or killed while it did. It is empty after a clean release.
+func Holder(path string) string {
+	note, _ := os.ReadFile(notePath(path))
+	return string(note)
+}
+
+// notePath is beside the lock, since Windows lets nobody else into a file that is locked.
+func notePath(lock string) string { return lock + ".holder" }

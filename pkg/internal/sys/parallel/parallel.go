@@ -1,0 +1,43 @@
+// Package parallel works on many nodes at once, within one bound.
+package parallel
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/internal/report/reason"
+)
+
+// Limit bounds the nodes that devk works on, and so its connections.
+const Limit = 16
+
+// Each runs work on the items, and stops at the first failure.
+func Each[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Limit)
+	for _, item := range items {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			return work(ctx, item)
+		})
+	}
+	return group.Wait()
+}
+
+// All is Each for work that should reach every item, and reports all that failed.
+func All[T any](items []T, work func(index int, item T) error) error {
+	var group errgroup.Group
+	group.SetLimit(Limit)
+	failures := make([]error, len(items))
+	for i, item := range items {
+		group.Go(func() error {
+			failures[i] = work(i, item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return reason.Together(failures...)
+}

@@ -1,0 +1,170 @@
+// Package addons installs what a cluster has besides Kubernetes itself.
+package addons
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devk/pkg/internal/artifact/extras"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/suggest"
+	"devk/pkg/internal/state"
+)
+
+//go:embed files
+var embedded embed.FS
+
+// Addons that other code treats specially.
+const (
+	Storage       = state.StorageAddon
+	Registry      = state.RegistryAddon
+	LoadBalancer  = state.LoadBalancerAddon
+	Flannel       = "flannel"
+	NetworkPolicy = state.NetworkPolicyAddon
+)
+
+// RegistryNodePort is where the registry listens on the first node's address.
+const RegistryNodePort = 5000
+
+// Addon is one of devk's own, or a user's folder of manifests.
+type Addon struct {
+	// Name is a word, or for a user's addon the absolute path of its folder.
+	Name    string
+	Summary msg.Template
+	Images  []extras.Image
+
+	aliases []string
+	// manifest names a template among the embedded files.
+	manifest string
+	module   kernelModule
+	// probe is a path of the API server whose answer has probeWants in it once the addon works.
+	probe, probeWants string
+	// onNode says what the first node needs in order to have the addon, or to be rid of it.
+	onNode func(facts Facts, enabled bool) []provision.Change
+	// everyNode is true if the other nodes need that too.
+	everyNode bool
+	// leftovers is a script that removes what the addon's pods have left on a node.
+	leftovers string
+}
+
+// Facts are what manifests may depend on.
+type Facts struct {
+	Node   string
+	NodeIP netip.Addr
+	// Pool has the addresses that are free for Services.
+	Pool         []netip.Addr
+	DNSDomain    string
+	RegistryPort uint16
+	// RegistryClients are the addresses that may connect to the registry.
+	RegistryClients []netip.Prefix
+	// PodCIDRv6 is zero unless the cluster is dual-stack.
+	PodCIDR, PodCIDRv6 netip.Prefix
+	ServiceRanges      []netip.Prefix
+	// ForeignCNI is true if the pod network is the user's own.
+	ForeignCNI bool
+	// Bridged is true if pods on one node reach each other without being routed.
+	Bridged bool
+}
+
+// All lists devk's own addons.
+func All() []Addon {
+	return []Addon{
+		{Name: "buildkit", Summary: "BuildKit, to build images with no engine on this computer", Images: []extras.Image{extras.BuildKit()}},
+		{
+			Name: Flannel, Summary: "VXLAN tunnels that carry pods' traffic between nodes",
+			Images: []extras.Image{extras.Flannel()}, manifest: "flannel.yaml", module: bridgeFilter(),
+		},
+		{
+			Name: "ingress", aliases: []string{"traefik"}, Summary: "Traefik, serving Ingresses on the node's ports 80 and 443",
+			Images: []extras.Image{extras.Traefik()}, manifest: "ingress.yaml",
+			probe: "/api/v1/namespaces/traefik/services/traefik-health:8080/proxy/ping",
+		},
+		{Name: LoadBalancer, Summary: "An address for each Service of type LoadBalancer", onNode: loadBalancer},
+		{
+			Name: "metrics-server", Summary: "Figures for kubectl top and for autoscalers",
+			Images: []extras.Image{extras.MetricsServer()}, manifest: "metrics-server.yaml",
+			probe: "/apis/metrics.k8s.io/v1beta1/nodes", probeWants: `"usage"`,
+		},
+		{
+			Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies, by kube-router",
+			Images: []extras.Image{extras.KubeRouter()}, manifest: "network-policy.yaml", module: packetFilter(),
+			leftovers: DropPolicyRules(), everyNode: true,
+		},
+		{
+			Name: Registry, Summary: "An image registry, under one name for this computer and the nodes",
+			Images: []extras.Image{extras.Registry()}, manifest: "registry.yaml", onNode: registry, everyNode: true,
+			probe: "/api/v1/namespaces/kube-system/services/registry:80/proxy/v2/_catalog",
+		},
+		{
+			Name: Storage, aliases: []string{"default-storageclass", "storage-provisioner", "storage-provisioner-rancher"},
+			Summary: "The default StorageClass, with volumes in folders on the node",
+			Images:  []extras.Image{extras.LocalPath(), extras.BusyBox()}, manifest: "storage.yaml",
+		},
+	}
+}
+
+// Names lists the names of devk's own addons.
+func Names() []string {
+	var names []string
+	for _, addon := range All() {
+		names = append(names, addon.Name)
+	}
+	return names
+}
+
+// Find takes a name, one of minikube's for the same thing, or a path with a dot or a slash in it.
+func Find(name string) (Addon, error) {
+	if strings.ContainsAny(name, `/\`) || name == "." || name == ".." {
+		folder, err := filepath.Abs(name)
+		return Addon{Name: folder, Summary: "A folder of manifests"}, err
+	}
+	for _, addon := range All() {
+		if lower := strings.ToLower(name); addon.Name == lower || slices.Contains(addon.aliases, lower) {
+			return addon, nil
+		}
+	}
+	unknown := reason.AddonUnknown.New("There is no addon \"{name}\"", "name", name)
+	if near := suggest.Nearest(name, Names()); len(near) > 0 {
+		return Addon{}, unknown.WithFix("Did you mean: {suggestion}", "suggestion", strings.Join(near, ", "))
+	}
+	return Addon{}, unknown.WithFix("Choose one of {choices}, or a folder of manifests such as ./addon", "choices", strings.Join(Names(), ", "))
+}
+
+// Lookup finds an addon by the name that a profile has for it. It may be one that this devk does not know.
+func Lookup(name string) (Addon, bool) {
+	addon, err := Find(name)
+	return addon, err == nil
+}
+
+// Check refuses a user's addon whose manifests cannot be read.
+func (a Addon) Check() error {
+	if !a.IsFolder() {
+		return nil
+	}
+	_, err := readFolder(a.Name)
+	return err
+}
+
+// IsFolder reports whether the addon is the user's own.
+func (a Addon) IsFolder() bool { return filepath.IsAbs(a.Name) }
+
+// RecordName is that of the ConfigMap in kube-system that lists the addon's objects.
+func (a Addon) RecordName() string {
+	if a.IsFolder() {
+		return fmt.Sprintf("devk-addon-%.8x", sha256.Sum256([]byte(a.Name)))
+	}
+	return "devk-addon-" + a.Name
+}
+
+func embeddedFile(name string) string {
+	// Tests render every addon, so no name is wrong.
+	data, _ := embedded.ReadFile("files/" + name)
+	return string(data)
+}

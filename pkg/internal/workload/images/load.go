@@ -1,0 +1,121 @@
+// Package images moves container images into and out of a cluster's nodes.
+package images
+
+import (
+	"archive/tar"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/shell"
+)
+
+// Nodes are the machines of one cluster. The first answers for them all.
+type Nodes struct {
+	Runners []driver.Runner
+	Arch    string
+	// Store has the scratch space, the log and the reporter.
+	Store *cache.Cache
+}
+
+// Source is where images come from.
+type Source func(ctx context.Context, to *shipment) error
+
+// Loaded is the outcome of Load.
+type Loaded struct {
+	Images    []string `json:"images"`
+	BytesSent int64    `json:"bytesSent"`
+}
+
+//go:embed list_blobs.sh
+var listBlobs string
+
+// Load sends images to all nodes at once, and to each only the layers that it lacks.
+// If it fails, no name points at anything new. A tag, if given, replaces the image's own names.
+func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, error) {
+	to := &shipment{arch: n.Arch, tag: tag, store: n.Store}
+	if tag != "" {
+		var err error
+		if to.tag, err = Normalize(tag); err != nil {
+			return Loaded{}, err
+		}
+	}
+	var importers, surveys errgroup.Group
+	var pipes []*os.File
+	finish := sync.OnceValue(func() error {
+		for _, pipe := range pipes {
+			_ = pipe.Close()
+		}
+		return importers.Wait()
+	})
+	defer func() { _, _ = finish(), to.tidy.Wait() }()
+	for _, runner := range n.Runners {
+		// A real pipe lets an engine's client read with no copy in between.
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			return Loaded{}, fmt.Errorf("making a pipe: %w", err)
+		}
+		widen(reader)
+		node := &recipient{archive: tar.NewWriter(hangUpWriter{writer})}
+		pipes, to.nodes = append(pipes, writer), append(to.nodes, node)
+		importers.Go(func() error {
+			defer reader.Close()
+			return shell.Pipe(ctx, runner, reader, nil, "ctr", "--namespace=k8s.io", "images", "import", "--local", "--all-platforms", "-")
+		})
+		surveys.Go(func() (err error) {
+			node.blobs, err = survey(ctx, runner)
+			return err
+		})
+	}
+	err := surveys.Wait()
+	if err == nil {
+		err = source(ctx, to)
+	}
+	if err == nil {
+		err = to.seal()
+	}
+	if refusal := finish(); refusal != nil && (err == nil || errors.Is(err, errHungUp)) {
+		err = refusal
+	}
+	if to.meter != nil {
+		to.meter.Finish(err)
+	}
+	return to.loaded, reason.ImageFailed.Wrap(err, "Could not load the image")
+}
+
+func survey(ctx context.Context, runner driver.Runner) (map[v1.Hash]int64, error) {
+	output, err := shell.Output(ctx, runner, listBlobs)
+	blobs := map[v1.Hash]int64{}
+	for line := range strings.Lines(output) {
+		hex, size, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if size, err := strconv.ParseInt(size, 10, 64); err == nil {
+			blobs[sha(hex)] = size
+		}
+	}
+	return blobs, err
+}
+
+var errHungUp = errors.New("the node stopped reading")
+
+// hangUpWriter marks its faults, since the node then has the better explanation.
+type hangUpWriter struct{ io.Writer }
+
+func (w hangUpWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	if err != nil {
+		return n, errHungUp
+	}
+	return n, nil
+}
