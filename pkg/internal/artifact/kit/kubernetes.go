@@ -63,7 +63,7 @@ func (p packages) findKubernetes(ctx context.Context) (cache.Set, error) {
 }
 
 func (p packages) compileKubernetes(ctx context.Context) (cache.Set, error) {
-	p.store.Report.Info("No build of Kubernetes {version} is in reach, so devk compiles it, once only. That keeps two cores busy for a quarter of an hour.", "version", p.Release.Version)
+	p.store.Report.Info("No build of Kubernetes {version} is in reach, so devk compiles it, once only. That takes a quarter of an hour on one core.", "version", p.Release.Version)
 	return gobuild.Build(ctx, p.store, p.kubernetesModule(), p.Arch)
 }
 
