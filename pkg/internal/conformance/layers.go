@@ -44,11 +44,11 @@ func layerOf(store *cache.Cache, files []file) (cache.Blob, error) {
 // systemLayers returns the two bases: "debian" with the tests' network tools, and "busybox" alone.
 func systemLayers(ctx context.Context, store *cache.Cache) (map[string][]cache.Blob, error) {
 	root, err := debian.Bootstrap(ctx, store, debian.System, runtime.GOARCH,
-		"bind9-dnsutils", "curl", "netcat-openbsd", "iproute2", "socat", "nginx-light", "busybox-static")
+		"bind9-dnsutils", "curl", "netcat-openbsd", "iproute2", "socat", "nginx-light", "busybox-static", "bash-static")
 	if err != nil {
 		return nil, err
 	}
-	kept, err := readFiles(store, root, "bin/busybox", "etc/passwd", "etc/group")
+	kept, err := readFiles(store, root, "bin/busybox", "bin/bash-static", "etc/passwd", "etc/group")
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +70,8 @@ func systemLayers(ctx context.Context, store *cache.Cache) (map[string][]cache.B
 	})
 	small, smallErr := ociimage.Layer(store, func(layer *tar.Writer) error {
 		return errors.Join(store.WriteEntry(layer, "bin/busybox", 0o755, busyBox), linkApplets(layer, "bin", applets),
+			// Debian's BusyBox has a shell that drops variables with names like data-1, which the suite sets.
+			ociimage.WriteFile(layer, "bin/sh", 0o755, []byte(kept["bin/bash-static"])),
 			ociimage.WriteFile(layer, "etc/passwd", 0o644, []byte(kept["etc/passwd"])),
 			ociimage.WriteFile(layer, "etc/group", 0o644, []byte(kept["etc/group"])),
 			layer.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}))
@@ -89,7 +91,7 @@ func copyDebian(store *cache.Cache, layer *tar.Writer, root cache.Blob) error {
 
 func linkApplets(layer *tar.Writer, dir, applets string) error {
 	for applet := range strings.FieldsSeq(applets) {
-		if applet == "busybox" {
+		if applet == "busybox" || applet == "sh" {
 			continue
 		}
 		if err := layer.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: dir + "/" + applet, Linkname: "/bin/busybox"}); err != nil {
