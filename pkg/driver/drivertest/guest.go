@@ -66,7 +66,7 @@ func (s *suite) run(ctx context.Context, t *testing.T) {
 	}
 
 	// Neither ends unless both run at once.
-	s.output(ctx, t, "mkfifo /run/conformance")
+	s.output(ctx, t, "rm -f /run/conformance; mkfifo /run/conformance")
 	var group errgroup.Group
 	for _, script := range []string{"echo met >/run/conformance", "grep -q met /run/conformance"} {
 		group.Go(func() error { return shell.Stream(ctx, s.runner, script, io.Discard) })

@@ -48,7 +48,7 @@ func (r *Run) supplyImages(ctx context.Context) error {
 }
 
 func (r *Run) addonInstaller(agreed []string) addons.Installer {
-	installer := r.Installer(r.api, r.imageStores(r.where((*member).Stays)))
+	installer := r.installer
 	installer.Allow = live.Consent{All: r.goal.DeleteData, Listed: agreed}.CheckObjects
 	return installer
 }

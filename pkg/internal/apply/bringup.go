@@ -37,6 +37,8 @@ func (r *Run) bringUp(ctx context.Context, action plan.BringUp) error {
 		if r.api, err = r.client(lead); err != nil {
 			return err
 		}
+		// It is made now, since it reads the nodes that joins will be changing beside it.
+		r.installer = r.Installer(r.api, r.imageStores(r.where((*member).Stays)))
 		return r.watched(ctx, r.where((*member).Stays), func(ctx context.Context) error { return schedule(ctx, action.Parts, r.do) })
 	})
 }

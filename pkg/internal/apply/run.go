@@ -16,6 +16,7 @@ import (
 	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/plan"
+	"devk/pkg/internal/workload/addons"
 )
 
 // DefaultWaitTimeout is how long Kubernetes gets to become usable.
@@ -50,8 +51,9 @@ type Run struct {
 	// kits has those that nodes are made from or upgraded to, by version.
 	kits map[string]*kit.Kit
 	keys pki.Bundle
-	// api reaches the lead control plane, once the cluster is being brought up.
-	api *kube.Client
+	// api and installer reach the lead control plane, once the cluster is being brought up.
+	api       *kube.Client
+	installer addons.Installer
 	// pulling has the changes that give nodes their proxy, CAs and logins.
 	pulling []provision.Change
 	// untestedProxy is that of the nodes, until their way to a registry has been checked.
