@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -22,13 +23,19 @@ import (
 	"devk/pkg/internal/node/snapshot"
 )
 
+// attemptKey marks a connection with the attempt that opened it.
+type attemptKey struct{}
+
 // serveAPI starts an API server that keeps Nodes and lists the fake nodes' volumes. All else that is asked for is ready.
 func (w *world) serveAPI(t *testing.T) string {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		status, answer := http.StatusInternalServerError, ""
 		if err := w.call(func() error {
-			status, answer = w.answer(request, string(body))
+			// A request that was under way when its command ended must not land in the next one.
+			if request.Context().Value(attemptKey{}) == w.attempts {
+				status, answer = w.answer(request, string(body))
+			}
 			return nil
 		}); err != nil {
 			status = http.StatusInternalServerError
@@ -37,10 +44,16 @@ func (w *world) serveAPI(t *testing.T) string {
 		out.WriteHeader(status)
 		_, _ = io.WriteString(out, answer)
 	}))
+	server.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return context.WithValue(ctx, attemptKey{}, w.attempts)
+	}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return w.servingConfig() }}
 	server.StartTLS()
 	t.Cleanup(server.Close)
+	w.server = server
 	return server.Listener.Addr().String()
 }
 

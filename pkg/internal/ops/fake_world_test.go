@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -54,6 +55,7 @@ type world struct {
 	t      *testing.T
 	env    live.Env
 	driver *drivertest.Memory
+	server *httptest.Server
 
 	mu sync.Mutex
 	contents
@@ -61,8 +63,10 @@ type world struct {
 	changes []string
 	fault   *fault
 	actions int
-	killed  bool
-	cancel  context.CancelFunc
+	// attempts counts the commands that have ended.
+	attempts int
+	killed   bool
+	cancel   context.CancelFunc
 }
 
 func newWorld(t *testing.T) *world {
@@ -123,9 +127,12 @@ func (w *world) attempt(f *fault, run func(context.Context) error) (hit bool, er
 	w.fault, w.actions, w.killed, w.cancel = f, 0, false, cancel
 	w.mu.Unlock()
 	err = run(ctx)
+	// Each command has clients of its own, which leave their connections open.
+	w.server.CloseClientConnections()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	hit, w.fault, w.killed = f != nil && w.fault == nil, nil, false
+	w.attempts++
 	return hit, err
 }
 

@@ -225,7 +225,8 @@ func (w *world) checkSettled(o order) error {
 	} else if now := everything(); now != before {
 		return fmt.Errorf("it changed\n%s\nto\n%s", before, now)
 	}
-	if o.stopped {
+	// A refusal need not have started the nodes that it did not look into.
+	if o.stopped || o.refusal != "" {
 		return nil
 	}
 	return w.checkWhole()
