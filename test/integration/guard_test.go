@@ -31,6 +31,8 @@ func TestDefaultsProtect(t *testing.T) {
 	u.devk("stop")
 	// As `docker container prune` does to a cluster that is stopped.
 	u.run("docker", "rm", "devk")
+	u.devk("start", "--wait=none")
+	wantIn(t, u.devk("ssh", "--", "nft list ruleset"), "chain devk-hold")
 	u.devk("start")
 	t.Run("hostPath folders outlive the container", func(t *testing.T) {
 		u := u.in(t)
@@ -40,7 +42,9 @@ func TestDefaultsProtect(t *testing.T) {
 	t.Run("policies hold after a restart, until they are turned off", func(t *testing.T) {
 		u := u.in(t)
 		u.eventually(webPage, fetchWeb("friend")...)
-		wantEqual(t, "from another pod", u.run(fetchWeb("stranger")...), blocked)
+		// Until the kubelet has reported them, rules are written for the addresses that pods had before.
+		u.eventually(blocked, fetchWeb("stranger")...)
+		u.eventually(webPage, fetchWeb("friend")...)
 		u.devk("start", "--network-policy=false")
 		u.eventually(webPage, fetchWeb("stranger")...)
 		wantNotIn(t, u.kubectl("get", "daemonsets", "--all-namespaces")+u.devk("ssh", "--", "nft list tables"), "network-policy", "kube-router")

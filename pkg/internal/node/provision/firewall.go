@@ -31,6 +31,8 @@ func (g Guard) Change() Change {
 		Files:  []File{{Path: "/etc/systemd/system/devk-firewall.service", Data: firewallUnit}},
 		Script: fmt.Sprintf("mkdir -p %[1]s\nln -sf ../devk-firewall.service %[1]s/\n", wanted),
 	}
+	// A container that was made again on its old volume has booted without the unit.
+	change.Script += `[ -n "$updating" ] || for rules in /var/lib/devk/firewall/*.nft; do [ ! -e "$rules" ] || nft -f "$rules"; done` + "\n"
 	if len(g.Ports) == 0 {
 		change.Script += fmt.Sprintf("if [ -e %[1]s ]; then nft '%[2]s' && rm %[1]s; fi", path, g.removal())
 	} else {
