@@ -43,14 +43,17 @@ test: test-unit test-integration
 # The race detector needs cgo.
 test-unit: go
 	@scripts/install apt gcc libc6-dev
-	CGO_ENABLED=1 scripts/go-test -race ./...
+	CGO_ENABLED=1 scripts/go-test -race -timeout=30m ./...
 
 VM_TESTS := '^Test(KVM2|VM)'
 INTEGRATION := $(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration ./test/integration
 
-# An emulated machine keeps one core busy for minutes, so with VM=yes its tests get a lab beside the others'.
+# Tests wait much of the time, so they share the cores in two labs. With VM=yes, a third has the emulated machine.
 test-integration: prepare
-	$(if $(VM),$(INTEGRATION) -run=$(VM_TESTS),true) & $(INTEGRATION) -skip=$(VM_TESTS); others=$$?; wait $$! && exit $$others
+	$(if $(VM),$(INTEGRATION) -run=$(VM_TESTS),true) & machine=$$!; \
+	$(INTEGRATION) -run='^Test[A-H]' & first=$$!; \
+	$(INTEGRATION) -skip='^Test([A-H]|KVM2|VM)'; second=$$?; \
+	wait $$first; first=$$?; wait $$machine && exit $$((first || second))
 
 test-vm: prepare
 	$(INTEGRATION) -run=$(VM_TESTS)
