@@ -1,6 +1,7 @@
 package main
 
 import (
+	"archive/tar"
 	"context"
 	"fmt"
 	"os"
@@ -100,6 +101,14 @@ func buildLayers(ctx context.Context, store *cache.Cache, release kit.Release) (
 		}
 		layers[name] = []cache.Blob{layer}
 	}
+	// The test of image volumes mounts kitten's image, and knows it by these words.
+	label, err := ociimage.Layer(store, func(layer *tar.Writer) error {
+		return ociimage.WriteFile(layer, "etc/os-release", 0o644, []byte(`NAME="Debian, standing in for Alpine Linux"`+"\n"))
+	})
+	if err != nil {
+		return nil, err
+	}
+	layers["kitten"] = append(layers["kitten"], label)
 	layers["etcd"], err = etcdLayers(store, release)
 	return layers, err
 }
