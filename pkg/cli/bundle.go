@@ -14,7 +14,7 @@ func (a *app) bundleCommand() *cobra.Command {
 	var flags startFlags
 	var images []string
 	save := a.command("save FILE", "Pack Kubernetes, addons and images into one file", func(cmd *cobra.Command, args []string) error {
-		given, err := a.readStartFlags(&flags)
+		given, err := a.readStartFlags(&flags, a.naming(cmd))
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -59,5 +60,38 @@ func (a *app) configCommand() *cobra.Command {
 		}
 		return a.print(string(text) + "\n")
 	})
-	return a.group("config", "Keep defaults for new clusters", set, a.withOutput(get), unset, a.withOutput(view), schema)
+	return a.group("config", "Keep defaults for new clusters, and write cluster files", a.exportCommand(), a.convertCommand(), set, a.withOutput(get), unset, a.withOutput(view), schema)
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	return a.command("export", "Print the cluster's settings as a cluster file", func(*cobra.Command, []string) error {
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		return a.printFile(clusterfile.Describe(cluster.Profile))
+	})
+}
+
+func (a *app) convertCommand() *cobra.Command {
+	cmd := a.command("convert FILE", "Print a file of kind or RKE as a cluster file of devk", func(cmd *cobra.Command, args []string) error {
+		naming := a.naming(cmd)
+		file, err := clusterfile.Read(args[0], naming, a.env.Settings())
+		if err != nil {
+			return err
+		}
+		file.Name = cmp.Or(naming.Given, file.Name)
+		a.warnOf(file.Refusal())
+		return a.printFile(file)
+	})
+	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil
+	return cmd
+}
+
+func (a *app) printFile(file clusterfile.File) error {
+	text, err := clusterfile.Write(file, a.env.Settings())
+	if err != nil {
+		return err
+	}
+	return a.print(string(text))
 }

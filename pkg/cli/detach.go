@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"strings"
@@ -13,7 +14,10 @@ import (
 	"devk/pkg/internal/sys/hostcmd"
 )
 
-const relayProxy = "relay-proxy"
+const (
+	relayProxy  = "relay-proxy"
+	serveImages = "serve-images"
+)
 
 // detached is devk itself, as a process that outlives this one and its terminal.
 func detached(ctx context.Context, args ...string) (*exec.Cmd, error) {
@@ -22,7 +26,8 @@ func detached(ctx context.Context, args ...string) (*exec.Cmd, error) {
 		return nil, fmt.Errorf("finding devk's own program: %w", err)
 	}
 	command := exec.CommandContext(context.WithoutCancel(ctx), self, args...)
-	command.SysProcAttr = hostcmd.OwnSession()
+	// Under the name of kind or kubectl, it would be that tool.
+	command.Args[0], command.SysProcAttr = "devk", hostcmd.OwnSession()
 	return command, nil
 }
 
@@ -39,6 +44,10 @@ func (k detachedKeeper) Mount(ctx context.Context, cluster, node string, mount d
 
 func (k detachedKeeper) Relay(ctx context.Context, cluster, address string) error {
 	return k.run(ctx, relayProxy, "--profile="+cluster, address)
+}
+
+func (k detachedKeeper) ServeImages(ctx context.Context, cluster string) error {
+	return k.run(ctx, serveImages, "--profile="+cluster)
 }
 
 func (detachedKeeper) run(ctx context.Context, args ...string) error {
@@ -59,5 +68,17 @@ func (a *app) relayProxyCommand() *cobra.Command {
 			return err
 		}
 		return cluster.Relay(cmd.Context(), args[0])
+	}}
+}
+
+func (a *app) serveImagesCommand() *cobra.Command {
+	return &cobra.Command{Use: serveImages, Hidden: true, RunE: func(cmd *cobra.Command, _ []string) error {
+		// Nobody reads the log, which would grow for as long as the cluster runs.
+		a.env.Log, a.env.Report = slog.New(slog.DiscardHandler), nil
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		return cluster.ServeImages(cmd.Context())
 	}}
 }

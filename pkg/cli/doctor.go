@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,29 +16,47 @@ type checkedHop struct {
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.withOutput(a.command("doctor", "Check the host, the drivers and the cluster, and name the first hop that is broken", func(cmd *cobra.Command, _ []string) error {
+	return a.withOutput(a.command("doctor", "Check the host, the drivers and the cluster, and name the part that is broken", func(cmd *cobra.Command, _ []string) error {
 		findings, err := ops.Doctor(cmd.Context(), a.env, a.profile)
 		if err != nil {
 			return err
 		}
 		var hops []checkedHop
-		var text strings.Builder
+		// What is broken comes first, and then the notes.
+		var failures, notes, passes strings.Builder
 		var first error
 		for _, finding := range findings {
-			hop, line := checkedHop{Hop: finding.Hop, OK: finding.Problem == nil}, "✓ "+a.catalogue.Render(finding.Title)
-			if !hop.OK {
-				mark := map[bool]string{true: "- ", false: "✗ "}[finding.Optional]
-				hop.Problem, line = problemData(finding.Problem), mark+a.catalogue.Render(finding.Problem.Message)
+			hop := checkedHop{Hop: finding.Hop, OK: finding.Problem == nil}
+			switch {
+			case hop.OK:
+				passes.WriteString("✓ " + a.catalogue.Render(finding.Title) + "\n")
+			case finding.Optional:
+				notes.WriteString("- " + a.describeFinding(finding))
+			default:
+				failures.WriteString("✗ " + a.describeFinding(finding))
+				first = cmp.Or[error](first, finding.Problem)
 			}
-			if !hop.OK && !finding.Optional && first == nil {
-				first = finding.Problem
+			if !hop.OK {
+				hop.Problem = problemData(finding.Problem)
 			}
 			hops = append(hops, hop)
-			text.WriteString(line + "\n")
 		}
-		if err := printResult(a, hops, text.String()); first == nil {
+		if err := printResult(a, hops, failures.String()+notes.String()+passes.String()); first == nil {
 			return err
 		}
 		return first
 	}))
+}
+
+func (a *app) describeFinding(finding ops.Finding) string {
+	problem := finding.Problem
+	text := a.catalogue.Render(problem.Message) + "\n"
+	if problem.Cause != nil {
+		text += "    " + strings.ReplaceAll(problem.Cause.Error(), "\n", "\n    ") + "\n"
+	}
+	// The fix of a failure ends the output.
+	if finding.Optional {
+		text += "    " + a.text("Fix: {fix}", "fix", a.catalogue.Render(problem.Fix())) + "\n"
+	}
+	return text
 }

@@ -39,7 +39,9 @@ func (a *app) imageLoadCommand() *cobra.Command {
 					return err
 				}
 			}
-			nodes.WarnOfLatest(all.Images)
+			if !cluster.Profile.HostImages {
+				nodes.WarnOfLatest(all.Images)
+			}
 			return printResult(a, all, "")
 		})
 	})
@@ -121,7 +123,9 @@ func (a *app) imageBuildCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			nodes.WarnOfLatest(loaded.Images)
+			if !cluster.Profile.HostImages {
+				nodes.WarnOfLatest(loaded.Images)
+			}
 			return printResult(a, loaded, "")
 		})
 	})

@@ -6,17 +6,28 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/sys/files"
 )
 
+// asKubectl is the flag for a devk that is linked as kubectl. It then goes by the current context, as any kubectl does.
+const asKubectl = "as-kubectl"
+
 func (a *app) kubectlCommand() *cobra.Command {
+	var linked bool
 	cmd := a.command("kubectl -- [ARGUMENT...]", "Run the kubectl that matches the cluster's version", func(cmd *cobra.Command, args []string) error {
 		cluster, err := a.cluster()
+		if linked {
+			cluster, err = a.clusterOfContext()
+		}
 		if err != nil {
 			return err
 		}
@@ -32,15 +43,52 @@ func (a *app) kubectlCommand() *cobra.Command {
 		if host, _, err := net.SplitHostPort(cluster.Profile.APIAddress); err == nil && a.env.Proxy.Active() {
 			env = []string{"NO_PROXY=" + a.env.Proxy.NoProxyWith(host)}
 		}
-		return a.runAttached(cmd.Context(), append([]string{kubectl}, withContext(args, a.profile)...), env)
+		switch {
+		case linked:
+		case isPlugin(args):
+			// A plug-in may take no flags, so a kubeconfig in front of the user's chooses the context.
+			chooser := filepath.Join(cluster.Dir(), "current-context.yaml")
+			if err := files.Write(chooser, []byte("{apiVersion: v1, kind: Config, current-context: '"+a.profile+"'}\n"), 0o600); err != nil {
+				return err
+			}
+			env = append(env, "KUBECONFIG="+strings.Join(append([]string{chooser}, a.env.Kubeconfigs...), string(os.PathListSeparator)))
+		default:
+			args = withContext(args, a.profile)
+		}
+		return a.runAttached(cmd.Context(), append([]string{kubectl}, args...), env)
 	})
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().BoolVar(&linked, asKubectl, false, "")
+	cmd.Flags().Lookup(asKubectl).Hidden = true
 	return cmd
 }
 
-// withContext adds --context unless the user chose one. It goes after the
-// command's name, where plug-ins need it, and before any command for a pod.
+// clusterOfContext opens that of kubectl's current context or, failing that, any whose kubectl will do.
+func (a *app) clusterOfContext() (*live.Cluster, error) {
+	names, _ := a.env.Profiles.Names()
+	for _, name := range append([]string{a.env.Kubeconfigs.Current(), a.profile}, names...) {
+		if cluster, err := a.env.Open(name); err == nil {
+			return cluster, nil
+		}
+	}
+	return a.cluster()
+}
+
+// isPlugin reports whether the first words name a program such as kubectl-my_tool.
+func isPlugin(args []string) bool {
+	program := "kubectl"
+	for _, word := range args {
+		if program += "-" + strings.ReplaceAll(word, "-", "_"); strings.HasPrefix(word, "-") {
+			return false
+		} else if _, err := exec.LookPath(program); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// withContext adds --context unless the user chose one. It goes before any command for a pod.
 func withContext(args []string, name string) []string {
 	end := len(args)
 	if i := slices.Index(args, "--"); i >= 0 {

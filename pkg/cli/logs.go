@@ -8,15 +8,16 @@ import (
 
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/ops"
+	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/report/redact"
 	"devk/pkg/internal/sys/files"
 )
 
 func (a *app) logsCommand() *cobra.Command {
-	var node, file string
+	var node, file, export string
 	var lines uint16
-	var follow bool
+	var follow, problems bool
 	cmd := a.command("logs", "Print the logs of the last start, the node and Kubernetes", func(cmd *cobra.Command, _ []string) error {
 		if follow && file != "" {
 			return reason.Usage.New("--follow and --file cannot be used together")
@@ -25,7 +26,18 @@ func (a *app) logsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if follow {
+		switch {
+		case export != "":
+			return a.exportLogs(cmd.Context(), cluster, export)
+		case problems && file != "":
+			return files.Write(file, []byte(ops.Problems(cmd.Context(), cluster)), 0o600)
+		case problems:
+			lines := ops.Problems(cmd.Context(), cluster)
+			if lines == "" {
+				a.env.Report.Info("No problem was found")
+			}
+			return a.print(lines)
+		case follow:
 			a.reporting = true
 			return ops.FollowLogs(cmd.Context(), cluster, node, int(lines), a.stdout)
 		}
@@ -34,6 +46,9 @@ func (a *app) logsCommand() *cobra.Command {
 	cmd.Flags().Uint16VarP(&lines, "length", "n", 60, a.text("Lines to show of each log"))
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, a.text("Keep printing the node's journal as it grows"))
 	cmd.Flags().StringVar(&file, "file", "", a.text("Write to this file, to attach to a bug report"))
+	cmd.Flags().BoolVar(&problems, "problems", false, a.text("Print only what is wrong with the cluster and its pods"))
+	cmd.Flags().StringVar(&export, "export", "", a.text("Save every node's and pod's log, with events and objects, in this folder"))
+	cmd.MarkFlagsMutuallyExclusive("follow", "problems", "export")
 	a.nodeFlag(cmd, &node, "")
 	return cmd
 }
@@ -49,4 +64,8 @@ func (a *app) writeLogs(ctx context.Context, cluster *live.Cluster, node string,
 		return a.print(text)
 	}
 	return files.Write(file, []byte(text), 0o600)
+}
+
+func (a *app) exportLogs(ctx context.Context, cluster *live.Cluster, dir string) error {
+	return a.env.Report.Step("logs", msg.New("Saving the cluster's logs in {path}", "path", dir), func() error { return ops.ExportLogs(ctx, cluster, dir) })
 }

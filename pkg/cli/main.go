@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -35,6 +37,7 @@ func newApp(more []driver.Definition) *app {
 
 // Main runs devk with the given arguments and returns its exit code.
 // A program may add drivers of its own, which are then preferred to devk's.
+// Under the name of kind or kubectl, it stands in for that tool.
 func Main(args []string, more ...driver.Definition) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
@@ -44,7 +47,15 @@ func Main(args []string, more ...driver.Definition) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	a := newApp(more)
-	root := a.rootCommand()
+	var root *cobra.Command
+	switch strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") {
+	case "kind":
+		root = a.kindCommand()
+	case "kubectl":
+		root, args = a.rootCommand(), append([]string{"kubectl", "--" + asKubectl, "--"}, args...)
+	default:
+		root = a.rootCommand()
+	}
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 
@@ -62,5 +73,9 @@ func Main(args []string, more ...driver.Definition) int {
 	}
 	failure := reason.Of(err)
 	a.display.failure(failure)
+	// kind has one code for all failures.
+	if root.Name() == "kind" {
+		return 1
+	}
 	return failure.ExitCode()
 }

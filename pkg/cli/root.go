@@ -25,7 +25,7 @@ func (a *app) rootCommand() *cobra.Command {
 	logging := a.addLogFlags(flags)
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		// Other names for the same flags.
-		if ours, ok := map[string]string{"vm-driver": "driver", "verbose": "alsologtostderr"}[name]; ok {
+		if ours, ok := map[string]string{"vm-driver": "driver", "verbose": "alsologtostderr", "logtostderr": "alsologtostderr", "apiserver-name": "apiserver-names"}[name]; ok {
 			name = ours
 		}
 		return pflag.NormalizedName(name)
@@ -41,17 +41,23 @@ func (a *app) rootCommand() *cobra.Command {
 		if a.output == formatJSON && cmd.Annotations[streamsEvents] != "" {
 			a.display = newJSONDisplay(a.stdout)
 		}
-		if a.env, err = live.NewEnv(a.drivers, a.getenv, a.report, a.newLog(logging)); err != nil {
+		if err := a.openEnv(logging); err != nil {
 			return err
 		}
-		a.env.Keeper = detachedKeeper{}
-		if a.canAsk() {
-			a.env.Confirm = a.confirm
-		}
-		a.parsed = true
 		return a.applyDefaults(layers)
 	}
 	return root
+}
+
+// openEnv ends the reading of the command line.
+func (a *app) openEnv(logging *logFlags) (err error) {
+	if a.env, err = live.NewEnv(a.drivers, a.getenv, a.report, a.newLog(logging)); err != nil {
+		return err
+	}
+	if a.env.Keeper, a.parsed = (detachedKeeper{}), true; a.canAsk() {
+		a.env.Confirm = a.confirm
+	}
+	return nil
 }
 
 // clusterCommands look after clusters themselves.
@@ -60,7 +66,7 @@ func (a *app) clusterCommands() []*cobra.Command {
 		a.startCommand(), a.stopCommand(), a.deleteCommand(), a.statusCommand(), a.ipCommand(), a.pauseCommand(), a.unpauseCommand(),
 		a.kubectlCommand(), a.sshCommand(), a.sshKeyCommand(), a.sshHostCommand(), a.logsCommand(), a.profileCommand(),
 		a.nodeCommand(), a.upgradeCommand(), a.snapshotCommand(), a.resetCommand(),
-		a.updateContextCommand(), a.runCommand(), a.bundleCommand(), a.doctorCommand(), a.explainCommand(), a.versionCommand(),
+		a.kubeconfigCommand(), a.updateContextCommand(), a.runCommand(), a.bundleCommand(), a.doctorCommand(), a.explainCommand(), a.versionCommand(),
 	}
 }
 
@@ -112,6 +118,6 @@ func (a *app) completeProfiles(*cobra.Command, []string, string) ([]string, cobr
 func (a *app) workCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.imageCommand(), a.addonsCommand(), a.serviceCommand(), a.tunnelCommand(), a.cpCommand(), a.mountCommand(),
-		a.configCommand(), a.forwardRegistryCommand(), a.relayProxyCommand(),
+		a.configCommand(), a.forwardRegistryCommand(), a.relayProxyCommand(), a.serveImagesCommand(), a.cacheCommand(), a.dockerEnvCommand(),
 	}
 }

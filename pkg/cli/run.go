@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devk/pkg/internal/compat/clusterfile"
 	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/reason"
@@ -22,9 +23,15 @@ const cleanUpTimeout = 3 * time.Minute
 
 const runLogLines = 500
 
+// aftermath is what a run that fails leaves behind.
+type aftermath struct {
+	logDir, logFile string
+	keep            bool
+}
+
 func (a *app) runCommand() *cobra.Command {
 	var flags startFlags
-	var logFile string
+	var aftermath aftermath
 	cmd := a.command("run [flags] -- COMMAND...", "Run a command against a throwaway cluster", func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return reason.Usage.New("There is no command to run").WithFix("Write it as in: devk run -- make e2e")
@@ -40,18 +47,20 @@ func (a *app) runCommand() *cobra.Command {
 		} else if !reason.NotFound.Is(err) {
 			return err
 		}
-		return a.runAgainstCluster(cmd.Context(), &flags, args, logFile)
+		return a.runAgainstCluster(cmd.Context(), &flags, args, aftermath)
 	})
-	cmd.Long = a.text("Starts a new cluster, runs the command with KUBECONFIG and DEVK_PROFILE set for it, deletes the cluster whatever happens, and exits as the command did.")
+	cmd.Long = a.text("Starts a new cluster, runs the command with KUBECONFIG and DEVK_PROFILE set for it, deletes the cluster, and exits as the command did.")
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.Flags().SetInterspersed(false)
 	a.addStartFlags(cmd, &flags)
-	cmd.Flags().StringVar(&logFile, "log-file", "devk-logs.txt", a.text("Where to save the cluster's logs if the start or the command fails"))
+	cmd.Flags().StringVar(&aftermath.logDir, "log-dir", "devk-logs", a.text("Folder for all logs, events and objects if the start or the command fails"))
+	cmd.Flags().StringVar(&aftermath.logFile, "log-file", "devk-logs.txt", a.text("File for the first node's logs if the start or the command fails"))
+	cmd.Flags().BoolVar(&aftermath.keep, "keep-on-failure", false, a.text("Keep the cluster if the start or the command fails"))
 	return cmd
 }
 
-func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []string, logFile string) error {
-	given, err := a.readStartFlags(flags)
+func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []string, aftermath aftermath) error {
+	given, err := a.readStartFlags(flags, clusterfile.Naming{Given: a.profile})
 	if err != nil {
 		return err
 	}
@@ -75,10 +84,14 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []s
 	}
 	// After a signal there may be only seconds left, and deleting matters more.
 	if err == nil && failure != nil && ctx.Err() == nil {
-		if err := a.writeLogs(after, cluster, "", runLogLines, logFile); err != nil {
-			a.env.Report.Warn(reason.Of(err))
-		} else {
-			a.env.Report.Info("The cluster's logs are in {path}", "path", logFile)
+		for problem := range strings.Lines(ops.Problems(after, cluster)) {
+			a.env.Report.Info("{problem}", "problem", strings.TrimSpace(problem))
+		}
+		a.warnOf(a.writeLogs(after, cluster, "", runLogLines, aftermath.logFile))
+		a.warnOf(a.exportLogs(after, cluster, aftermath.logDir))
+		if aftermath.keep {
+			a.env.Report.Info("The cluster is kept. Reach it with devk update-context -p {name}, and remove it with devk delete -p {name}", "name", a.profile)
+			return failure
 		}
 	}
 	if err := ops.Delete(after, a.env, a.profile, false); failure == nil {

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -119,12 +120,16 @@ func (a *app) serviceListCommand(flags *serviceFlags) *cobra.Command {
 		for _, service := range list {
 			entry := serviceURLs{service.Namespace, service.Name, []string{}, []string{}}
 			for _, port := range services.TCPPorts(service) {
+				addresses := reach.Balanced(service, port)
 				if address, direct := reach.Direct(port); direct {
+					addresses = slices.Insert(addresses, 0, address)
+				}
+				for _, address := range addresses {
 					entry.URLs, entry.PortNames = append(entry.URLs, makeURL(address, port)), append(entry.PortNames, portName(port))
 				}
 			}
 			all = append(all, entry)
-			rows = append(rows, []string{entry.Namespace, entry.Name, cmp.Or(strings.Join(entry.PortNames, " "), "-"), strings.Join(entry.URLs, " ")})
+			rows = append(rows, []string{entry.Namespace, entry.Name, cmp.Or(strings.Join(slices.Compact(slices.Clone(entry.PortNames)), " "), "-"), strings.Join(entry.URLs, " ")})
 		}
 		return printResult(a, all, table(rows))
 	})

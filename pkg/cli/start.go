@@ -16,7 +16,7 @@ func (a *app) startCommand() *cobra.Command {
 	var flags startFlags
 	var downloadOnly bool
 	cmd := a.command("start", "Create or start a cluster, and wait until it is usable", func(cmd *cobra.Command, _ []string) error {
-		given, err := a.readStartFlags(&flags)
+		given, err := a.readStartFlags(&flags, a.naming(cmd))
 		if err != nil {
 			return err
 		}
@@ -34,6 +34,7 @@ func (a *app) startCommand() *cobra.Command {
 	a.deleteDataFlag(cmd, &flags.options.DeleteData)
 	cmd.Flags().BoolVar(&downloadOnly, "download-only", false, a.text("Only fill the cache, so that a later start needs no network"))
 	cmd.Flags().BoolVar(&flags.options.KeepContext, "keep-context", false, a.text("Leave kubectl's current context as it is"))
+	cmd.Flags().BoolVar(&flags.deleteOnFailure, "delete-on-failure", false, a.text("If the start fails, delete the cluster with its data and try once more"))
 	return a.withEvents(cmd)
 }
 
@@ -46,8 +47,20 @@ func (a *app) download(ctx context.Context, given config.Cluster) error {
 }
 
 func (a *app) start(ctx context.Context, given config.Cluster, flags *startFlags) error {
+	_, err := a.startCluster(ctx, given, flags)
+	return err
+}
+
+// startCluster also reports whether anything may have been made.
+func (a *app) startCluster(ctx context.Context, given config.Cluster, flags *startFlags) (made bool, _ error) {
 	began := time.Now()
 	cluster, err := ops.Start(ctx, a.env, a.profile, given, flags.options)
+	if err != nil && cluster != nil && flags.deleteOnFailure && !flags.options.DryRun && ctx.Err() == nil {
+		a.env.Report.Warn(reason.Of(err).WithFix("devk deletes the cluster and tries once more, as --delete-on-failure asks."))
+		if err = ops.Delete(ctx, a.env, a.profile, false); err == nil {
+			cluster, err = ops.Start(ctx, a.env, a.profile, given, flags.options)
+		}
+	}
 	if flags.trace != "" {
 		a.warnOf(writeTrace(flags.trace, began, a.timed))
 	}
@@ -57,10 +70,10 @@ func (a *app) start(ctx context.Context, given config.Cluster, flags *startFlags
 	}
 	switch {
 	case err != nil:
-		return err
+		return cluster != nil, err
 	case flags.options.DryRun:
 		a.env.Report.Info("The flags and the host are fine. Nothing was changed.")
-		return nil
+		return false, nil
 	}
 
 	p := cluster.Profile
@@ -69,7 +82,7 @@ func (a *app) start(ctx context.Context, given config.Cluster, flags *startFlags
 	}
 	a.env.Report.Info("Done in {time}: the cluster {name} is at {ip}, with the kubectl context {name}",
 		"time", seconds(time.Since(began)), "name", p.Name, "ip", p.Nodes[0].IP.String())
-	return nil
+	return true, nil
 }
 
 // warnOf reports a failure that the command goes on after.

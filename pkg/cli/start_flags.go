@@ -20,6 +20,9 @@ type startFlags struct {
 	trace    string
 	file     string
 	options  ops.Options
+	minikube minikubeFlags
+
+	deleteOnFailure bool
 }
 
 // addStartFlags gives a command a flag for each setting.
@@ -37,10 +40,10 @@ func (a *app) addStartFlags(cmd *cobra.Command, flags *startFlags) {
 	}
 	_ = cmd.RegisterFlagCompletionFunc("driver", cobra.FixedCompletions(a.drivers.Names(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("addons", cobra.FixedCompletions(addons.Names(), cobra.ShellCompDirectiveDefault))
-	ignoreFlag(cmd, "mount", "")
+	flags.minikube.addTo(cmd)
 
 	flags.wait.typeName = "conditions"
-	cmd.Flags().StringVar(&flags.file, "config", "", a.text("Cluster file to converge on. Flags count for more than it"))
+	cmd.Flags().StringVar(&flags.file, "config", "", a.text("Cluster file to converge on: devk's, kind's or RKE's. Flags count for more than it"))
 	cmd.Flags().Var(&flags.wait, "wait", a.text("What to wait for: all, none, or some of apiserver, kubelet, node_ready, default_sa, system_pods and apps_running (default: all but the last)"))
 	cmd.Flags().StringVar(&flags.trace, "trace", "", a.text("Write the timing of each step to this file, in the Chrome trace format"))
 	a.timeoutFlag(cmd, &flags.options)
@@ -63,10 +66,32 @@ func (a *app) dryRunFlag(cmd *cobra.Command, given *bool) {
 	cmd.Flags().BoolVar(given, "dry-run", false, a.text("Check the flags and the host, print the plan, and change nothing"))
 }
 
+// naming says whether the profile counts for more than the name in a cluster file.
+func (a *app) naming(cmd *cobra.Command) clusterfile.Naming {
+	if cmd.Flags().Changed("profile") {
+		return clusterfile.Naming{Given: a.profile}
+	}
+	return clusterfile.Naming{Default: a.profile}
+}
+
+// acceptFile refuses another tool's file that devk cannot honour, and names what it leaves out of one that it can.
+func (a *app) acceptFile(file clusterfile.File) error {
+	if err := file.Refusal(); err != nil {
+		return err
+	}
+	for _, note := range file.Ignored {
+		a.env.Report.Info("Ignoring {option}", "option", note)
+	}
+	return nil
+}
+
 // readStartFlags returns the flags on top of the cluster file, with the name that the file gives.
-func (a *app) readStartFlags(flags *startFlags) (file clusterfile.File, err error) {
+func (a *app) readStartFlags(flags *startFlags, naming clusterfile.Naming) (file clusterfile.File, err error) {
 	if flags.file != "" {
-		if file, err = clusterfile.Read(flags.file, a.env.Settings()); err != nil {
+		if file, err = clusterfile.Read(flags.file, naming, a.env.Settings()); err == nil {
+			err = a.acceptFile(file)
+		}
+		if err != nil {
 			return file, err
 		}
 	}
@@ -74,6 +99,10 @@ func (a *app) readStartFlags(flags *startFlags) (file clusterfile.File, err erro
 	for name, typed := range flags.settings {
 		values[name] = typed.values
 	}
+	if err := flags.minikube.apply(values, a.env.Report); err != nil {
+		return file, err
+	}
+	a.env.MakesFolders = flags.minikube.mount
 	given, err := config.Parse(values)
 	if err != nil {
 		return file, err

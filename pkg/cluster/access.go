@@ -3,12 +3,12 @@ package cluster
 import (
 	"context"
 	"io"
+	"os"
 	"strings"
 
 	"k8s.io/client-go/rest"
 
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/redact"
@@ -33,11 +33,11 @@ func (c *Cluster) RESTConfig(ctx context.Context) (*rest.Config, error) {
 
 // Kubeconfig returns a kubeconfig that has this running cluster alone, with its keys in it.
 func (c *Cluster) Kubeconfig(ctx context.Context) ([]byte, error) {
-	address, keys, err := c.api(ctx)
+	opened, err := c.env.Open(c.name)
 	if err != nil {
 		return nil, err
 	}
-	return kubeconfig.Alone(c.name, address, keys)
+	return ops.Kubeconfig(ctx, opened, false)
 }
 
 // WriteLogs writes the last lines of each log of each node, running or not, with secrets in their usual forms removed.
@@ -55,4 +55,48 @@ func (c *Cluster) WriteLogs(ctx context.Context, out io.Writer, lines int) error
 	}
 	_, err = io.WriteString(out, redact.Secrets(logs.String()))
 	return err
+}
+
+// ExportLogs writes what `devk logs --export` does into a folder.
+func (c *Cluster) ExportLogs(ctx context.Context, dir string) error {
+	opened, err := c.env.Open(c.name)
+	if err != nil {
+		return err
+	}
+	return ops.ExportLogs(ctx, opened, dir)
+}
+
+// saveLogs returns a line that says where they are.
+func (c *Cluster) saveLogs(ctx context.Context) string {
+	dir, err := c.logDir, error(nil)
+	if dir == "" {
+		dir, err = os.MkdirTemp("", "devk-logs-")
+	}
+	if err == nil {
+		err = c.ExportLogs(ctx, dir)
+	}
+	if err != nil {
+		return "the cluster's logs could not be saved: " + err.Error()
+	}
+	return "the cluster's logs are in " + dir
+}
+
+// Test is the part of testing.TB that DeleteAfter needs.
+type Test interface {
+	Cleanup(func())
+	Failed() bool
+	Log(args ...any)
+	Error(args ...any)
+}
+
+// DeleteAfter deletes the cluster when a test ends. If that has failed, it first saves the logs.
+func (c *Cluster) DeleteAfter(t Test) {
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(c.saveLogs(context.Background()))
+		}
+		if err := c.Delete(context.Background()); err != nil {
+			t.Error(err)
+		}
+	})
 }

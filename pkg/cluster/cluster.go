@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 
@@ -39,6 +40,8 @@ type Options struct {
 	Home, Kubeconfig string
 	// DeleteData lets Start remove objects that have left a folder of manifests even if data goes with them.
 	DeleteData bool
+	// LogDir is where the cluster's logs go if Start or a test fails. By default it is a new temporary folder.
+	LogDir string
 	// Log takes steps at the Info level, warnings, and detail at Debug. Nil drops them.
 	Log *slog.Logger
 }
@@ -49,6 +52,7 @@ type Cluster struct {
 	name       string
 	config     config.Cluster
 	deleteData bool
+	logDir     string
 }
 
 // New returns a handle, whether or not the cluster exists. It changes nothing.
@@ -69,18 +73,20 @@ func New(name string, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	given, err := options.merged(env.Settings())
+	given, err := options.merged(name, env.Settings())
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{env: env, name: name, config: given, deleteData: options.DeleteData}, nil
+	return &Cluster{env: env, name: name, config: given, deleteData: options.DeleteData, logDir: options.LogDir}, nil
 }
 
-func (o Options) merged(resolver settings.Resolver) (config.Cluster, error) {
+func (o Options) merged(name string, resolver settings.Resolver) (config.Cluster, error) {
 	var file clusterfile.File
 	flags, err := config.Parse(o.Flags)
 	if err == nil && o.File != "" {
-		file, err = clusterfile.Read(o.File, resolver)
+		if file, err = clusterfile.Read(o.File, clusterfile.Naming{Given: name}, resolver); err == nil {
+			err = file.Refusal()
+		}
 	}
 	if err != nil {
 		return config.Cluster{}, err
@@ -98,7 +104,9 @@ func (o Options) merged(resolver settings.Resolver) (config.Cluster, error) {
 // once a pod can run. kubectl's current context stays as it is.
 func (c *Cluster) Start(ctx context.Context) (*rest.Config, error) {
 	options := ops.Options{Options: apply.Options{Wait: ready.Usable(), KeepContext: true}, DeleteData: c.deleteData}
-	if _, err := ops.Start(ctx, c.env, c.name, c.config, options); err != nil {
+	if changed, err := ops.Start(ctx, c.env, c.name, c.config, options); err != nil && changed != nil && ctx.Err() == nil {
+		return nil, fmt.Errorf("%w; %s", err, c.saveLogs(ctx))
+	} else if err != nil {
 		return nil, err
 	}
 	return c.RESTConfig(ctx)

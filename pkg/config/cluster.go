@@ -39,15 +39,26 @@ type Cluster struct {
 	Subnet        *netip.Prefix `flag:"subnet" key:"subnet" format:"subnet" fixed:"true" help:"Subnet of the cluster's network (default: the first that is free)"`
 	StaticIP      *netip.Addr   `flag:"static-ip" key:"staticIP" format:"private address" fixed:"true" help:"Private IPv4 address for the node"`
 	ListenAddress *netip.Addr   `flag:"listen-address" key:"listenAddress" format:"address" fixed:"true" help:"Host address for the API server and --ports (default 127.0.0.1)"`
-	Ports         []Port        `flag:"ports" key:"ports" format:"ports" fixed:"true" help:"Ports to publish, as [[HOST_IP:]HOST_PORT:]NODE_PORT[/udp]"`
-	Mounts        []Mount       `flag:"mount-string" key:"mounts" format:"mounts" fixed:"true" help:"A folder to share with every node, as HOST_FOLDER:NODE_FOLDER[:ro]; may be repeated"`
+	Ports         []Port        `flag:"ports" key:"ports" format:"ports" help:"Ports to publish, as [[HOST_IP:]HOST_PORT:]NODE_PORT[/udp]. +MAPPING adds to the saved ones, and -MAPPING removes one"`
+	Mounts        []Mount       `flag:"mount-string" key:"mounts" format:"mounts" help:"A folder to share with every node, as HOST_FOLDER:NODE_FOLDER[:ro]; may be repeated. + and - edit the saved ones"`
 
-	APIServerPort    *uint16         `flag:"apiserver-port" key:"apiserverPort" format:"API port" fixed:"true" help:"Port of the API server inside the node (default 8443)"`
-	APIServerNames   []string        `flag:"apiserver-names" key:"certificateNames" format:"certificate names" help:"More names for the API server's certificate"`
-	APIServerIPs     []netip.Addr    `flag:"apiserver-ips" key:"certificateIPs" format:"addresses" help:"More addresses for the API server's certificate"`
-	AdmissionPlugins []string        `flag:"admission-plugins" key:"admissionPlugins" format:"plug-ins" help:"Admission plug-ins to enable besides the default ones"`
-	FeatureGates     map[string]bool `flag:"feature-gates" key:"featureGates" format:"gates" help:"Feature gates for all components, as Name=true,Other=false. +Name=true adds to the saved ones, and -Name removes one"`
-	ExtraOptions     []ExtraOption   `flag:"extra-config" key:"extraConfig" format:"options" help:"A component's flag, as COMPONENT.KEY=VALUE, for apiserver, controller-manager, scheduler, etcd, kubelet or kube-proxy; may be repeated. +COMPONENT.KEY=VALUE adds to the saved ones, and -COMPONENT.KEY removes one"`
+	SharedNetwork *string `flag:"network" key:"network" format:"network" fixed:"true" help:"An engine's network to join, with the addresses that it gives. It is made if it is missing, and never removed"`
+	KindName      *string `flag:"kind-name" key:"kindName" format:"kind name" fixed:"true" help:"Label the nodes as kind does those of a cluster of this name, for tools such as ko"`
+	Namespace     *string `flag:"namespace" key:"namespace" format:"namespace" help:"Namespace of the cluster's kubectl context"`
+
+	APIServerPort     *uint16         `flag:"apiserver-port" key:"apiserverPort" format:"API port" fixed:"true" help:"Port of the API server inside the node (default 8443)"`
+	APIServerHostPort *uint16         `flag:"apiserver-host-port" key:"apiserverHostPort" format:"port" help:"Port at which this computer publishes the API server (default: one that is free)"`
+	APIServerNames    []string        `flag:"apiserver-names" key:"certificateNames" format:"certificate names" help:"More names for the API server's certificate"`
+	APIServerIPs      []netip.Addr    `flag:"apiserver-ips" key:"certificateIPs" format:"addresses" help:"More addresses for the API server's certificate"`
+	AdmissionPlugins  []string        `flag:"admission-plugins" key:"admissionPlugins" format:"plug-ins" help:"Admission plug-ins to enable besides the default ones"`
+	FeatureGates      map[string]bool `flag:"feature-gates" key:"featureGates" format:"gates" help:"Feature gates for all components, as Name=true,Other=false. +Name=true adds to the saved ones, and -Name removes one"`
+	ExtraOptions      []ExtraOption   `flag:"extra-config" key:"extraConfig" format:"options" help:"A component's flag, as COMPONENT.KEY=VALUE, for apiserver, controller-manager, scheduler, etcd, kubelet or kube-proxy; may be repeated. +COMPONENT.KEY=VALUE adds to the saved ones, and -COMPONENT.KEY removes one"`
+
+	RuntimeConfig     []string `flag:"runtime-config" key:"runtimeConfig" format:"APIs" help:"APIs to turn on or off, as GROUP/VERSION=true"`
+	KubeProxyMode     *string  `flag:"kube-proxy-mode" key:"kubeProxyMode" format:"proxy mode" fixed:"true" help:"iptables, nftables, ipvs, or none for no kube-proxy (default iptables)"`
+	DNSReplicas       *uint16  `flag:"dns-replicas" key:"dnsReplicas" format:"replicas" help:"Number of CoreDNS pods (default 1, or 2 with several control planes)"`
+	KubeadmPatches    []string `flag:"kubeadm-patch" key:"kubeadmPatches" format:"kubeadm patches" help:"YAML with a kind, to merge into kubeadm's configuration, or with a jsonPatch; may be repeated"`
+	ContainerdPatches []string `flag:"containerd-patch" key:"containerdPatches" format:"containerd patches" help:"TOML to merge into containerd's configuration; may be repeated"`
 
 	InstallAddons *bool    `flag:"install-addons" key:"installAddons" format:"bool" help:"Whether to enable the default addons (default true)"`
 	Addons        []string `flag:"addons" key:"addons" format:"addons" help:"Addons to enable: names, or folders of manifests"`
@@ -57,8 +68,10 @@ type Cluster struct {
 	ImageRepository    *string  `flag:"image-repository" key:"imageRepository" format:"repository" help:"Mirror of registry.k8s.io to fetch Kubernetes' images from"`
 	BinaryMirror       *string  `flag:"binary-mirror" key:"binaryMirror" format:"mirror" help:"Mirror of https://dl.k8s.io/release to fetch Kubernetes' programs from"`
 	RegistryLogins     []string `flag:"registry-login" key:"registryLogins" format:"registries" help:"Registries that pods may pull from with your Docker login, which is copied to the node at each start"`
-	RegistryMirrors    []string `flag:"registry-mirror" key:"registryMirrors" format:"registry mirrors" help:"Mirrors of Docker Hub for the nodes"`
-	InsecureRegistries []string `flag:"insecure-registry" key:"insecureRegistries" format:"insecure registries" help:"Registries that nodes may use without TLS or with any certificate, as HOST[:PORT]"`
+	RegistryMirrors    []string `flag:"registry-mirror" key:"registryMirrors" format:"registry mirrors" help:"Mirrors for the nodes: a URL for Docker Hub, or REGISTRY=URL"`
+	InsecureRegistries []string `flag:"insecure-registry" key:"insecureRegistries" format:"insecure registries" help:"Registries that nodes may use without TLS or with any certificate, as HOST[:PORT] or a range of addresses"`
+	HostImages         *bool    `flag:"host-images" key:"hostImages" format:"bool" help:"Let nodes take any image from this computer's Docker or Podman before they ask a registry"`
+	PullCache          *string  `flag:"pull-cache" key:"pullCache" format:"limit" help:"How much to keep of what nodes pull without a login, for all clusters: a size, or off (default 10g)"`
 	CACertFiles        []string `flag:"ca-cert" key:"caCerts" format:"files" help:"PEM file of a CA that downloads and nodes should trust; may be repeated"`
 	// CACerts is PEM. The content of CACertFiles is added to it.
 	CACerts *string

@@ -35,7 +35,7 @@ func (s Setting) splitEdits(values []string) (plain []string, edits []Edit, err 
 				continue
 			}
 			edit := Edit{Flag: s.Flag, Item: item, Remove: sign == "-"}
-			if _, err := s.keyOf(edit); err != nil {
+			if _, err := s.keysOf(edit); err != nil {
 				return nil, nil, err
 			}
 			edits = append(edits, edit)
@@ -44,22 +44,25 @@ func (s Setting) splitEdits(values []string) (plain []string, edits []Edit, err 
 	return plain, edits, nil
 }
 
-// keyOf names the item that an edit is about, spelled as a saved one is.
-func (s Setting) keyOf(edit Edit) (string, error) {
+// keysOf names the items that an edit is about, spelled as saved ones are. A range of ports is several.
+func (s Setting) keysOf(edit Edit) (keys []string, err error) {
 	if strings.TrimSpace(edit.Item) == "" {
-		return "", Invalid(s.Flag, errors.New("nothing follows the + or -"))
+		return nil, Invalid(s.Flag, errors.New("nothing follows the + or -"))
 	}
 	parsed, err := s.parse([]string{edit.Item})
 	if withValue, other := s.parse([]string{edit.Item + "=true"}); err != nil && other == nil && edit.Remove {
 		parsed, err = withValue, nil
 	}
 	if err != nil {
-		return "", Invalid(s.Flag, err)
+		return nil, Invalid(s.Flag, err)
 	}
-	return itemKey(strings.Join(s.show(parsed), "")), nil
+	return showEach(s.itemKey)(s.show(parsed)), nil
 }
 
-func itemKey(item string) string {
+func (s Setting) itemKey(item string) string {
+	if s.key != nil {
+		return s.key(item)
+	}
 	key, _, _ := strings.Cut(item, "=")
 	return key
 }
@@ -73,7 +76,7 @@ func (c Cluster) Edited(saved Cluster) (Cluster, error) {
 			return c, Invalid(edit.Flag, errors.New("it is not a list that can be edited"))
 		}
 		setting := settings[at]
-		key, err := setting.keyOf(edit)
+		keys, err := setting.keysOf(edit)
 		if err != nil {
 			return c, err
 		}
@@ -81,7 +84,7 @@ func (c Cluster) Edited(saved Cluster) (Cluster, error) {
 		if field.IsNil() {
 			field = setting.in(&saved)
 		}
-		items := slices.DeleteFunc(setting.show(field), func(item string) bool { return itemKey(item) == key })
+		items := slices.DeleteFunc(setting.show(field), func(item string) bool { return slices.Contains(keys, setting.itemKey(item)) })
 		if !edit.Remove {
 			items = append(items, edit.Item)
 		}

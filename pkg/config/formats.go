@@ -29,6 +29,12 @@ const (
 	MountType      = "host:node"
 )
 
+// The types of value that are whole documents.
+const (
+	YAMLType = "yaml"
+	TOMLType = "toml"
+)
+
 // BoolType is that of a setting whose flag needs no value.
 const BoolType = "bool"
 
@@ -43,6 +49,8 @@ type Format struct {
 
 	parse func(values []string) (reflect.Value, error)
 	show  func(field reflect.Value) []string
+	// key says which item an edit replaces. If it is nil, that is the text before any equals sign.
+	key func(item string) string
 }
 
 // formats has those that the tags of Cluster can name.
@@ -57,6 +65,13 @@ func formats() map[string]Format {
 		"family":          single("family", DualStack, parseIPFamily),
 		"API port":        single("port", "6443", parseAPIPort),
 		"registry port":   single("port", "5001", parseRegistryPort),
+		"port":            single("port", "6443", parsePort),
+		"replicas":        single("count", "2", parseReplicas),
+		"network":         single("name", "kind", parseNetworkName),
+		"kind name":       single("name", "kind", parseKindName),
+		"namespace":       single("name", "shop", parseNamespace),
+		"proxy mode":      single("mode", "nftables", parseProxyMode),
+		"limit":           single("size", "20g", parseLimit),
 		"port range":      single("from-to", "20000-32767", parseNodePortRange),
 		"driver":          single("name", "docker", asTyped),
 		"version":         single("version", "1.36", asTyped),
@@ -78,8 +93,11 @@ func formats() map[string]Format {
 		"insecure registries": editable(list(List, "hosts", "registry.example:5000", parseInsecureRegistry)),
 		"options":             editable(list(Repeated, "component.key=value", "kubelet.max-pods=200", ParseExtraOption)),
 		"gates":               editable(whole(List, "name=bool", "InPlacePodVerticalScaling=true", parseFeatureGates, showFeatureGates)),
-		"ports":               whole(List, "mappings", "8080:30080", parsePorts, showEach(showPort)),
-		"mounts":              whole(Repeated, MountType, ".:/src", parseMounts, showEach(ShowMount)),
+		"ports":               editable(whole(List, "mappings", "8080:30080", ParsePorts, showEach(ShowPort))),
+		"mounts":              keyed(whole(Repeated, MountType, ".:/src", parseMounts, showEach(ShowMount)), mountTarget),
+		"APIs":                editable(list(List, "api=bool", "api/alpha=true", parseRuntimeConfig)),
+		"kubeadm patches":     whole(Repeated, YAMLType, "{kind: KubeletConfiguration, maxPods: 200}", ParseKubeadmPatches, slices.Clone),
+		"containerd patches":  list(Repeated, TOMLType, "debug = {level = 'debug'}", parseContainerdPatch),
 		"addons":              list(List, NameOrPathType, "ingress", asTyped),
 		"files":               list(Repeated, PathType, "", asTyped),
 	}
@@ -90,6 +108,11 @@ func asTyped(text string) (string, error) { return text, nil }
 func editable(format Format) Format {
 	format.Editable = true
 	return format
+}
+
+func keyed(format Format, key func(string) string) Format {
+	format.key = key
+	return editable(format)
 }
 
 // whole makes a format from functions that read and write all of a field.

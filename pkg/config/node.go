@@ -29,6 +29,11 @@ type NodeSpec struct {
 	Taints            []Taint           `json:"Taints,omitempty"`
 	// Components are by the names that --extra-config takes. The kubelet has no Mounts, and kube-proxy is the same on all nodes.
 	Components map[string]Component `json:"Components,omitempty"`
+
+	// These come after the cluster's. A mount may be of a single file.
+	Ports          []Port   `json:"Ports,omitempty"`
+	Mounts         []Mount  `json:"Mounts,omitempty"`
+	KubeadmPatches []string `json:"KubeadmPatches,omitempty"`
 }
 
 // Taint is a Kubernetes taint.
@@ -104,6 +109,11 @@ func (n NodeSpec) Check() error {
 	roles := n.Roles()
 	if len(roles) == 0 {
 		return reason.Usage.New("The node {name} has no role", "name", n.Name).WithFix("Give it a role, or leave roles out.")
+	}
+	for _, patch := range n.KubeadmPatches {
+		if _, err := ReadKubeadmPatch(patch); err != nil {
+			return err
+		}
 	}
 	for _, component := range NodeComponents() {
 		role := ControlPlaneRole

@@ -1,11 +1,14 @@
 package config
 
 import (
+	"errors"
 	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"devk/pkg/internal/report/reason"
 )
@@ -55,7 +58,7 @@ func parsePluginName(text string) (string, error) {
 
 func parseCNI(text string) (string, error) {
 	switch name := strings.ToLower(text); {
-	case name == "" || name == "true":
+	case name == "" || name == "true" || name == "kindnet":
 		return AutoCNI, nil
 	case slices.Contains([]string{AutoCNI, BridgeCNI, FlannelCNI, NoCNI}, name):
 		return name, nil
@@ -81,4 +84,26 @@ func parseIPFamily(text string) (string, error) {
 		return family, nil
 	}
 	return "", reason.Usage.New("There is no IP family \"{value}\"", "value", text).WithFix("Choose one of: {choices}", "choices", "ipv4, dual")
+}
+
+func parseReplicas(text string) (uint16, error) {
+	count, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || count == 0 {
+		return 0, errors.New("it is not a number from 1 up")
+	}
+	return uint16(count), nil
+}
+
+func parseNamespace(text string) (string, error) {
+	if faults := validation.IsDNS1123Label(text); text != "" && len(faults) > 0 {
+		return "", errors.New(faults[0])
+	}
+	return text, nil
+}
+
+func parseKindName(text string) (string, error) {
+	if !regexp.MustCompile(`^[a-z0-9.-]*$`).MatchString(text) {
+		return "", errors.New("it has more than lower-case letters, digits, dots and hyphens")
+	}
+	return text, nil
 }

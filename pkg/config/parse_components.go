@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"net/netip"
 	"regexp"
@@ -20,7 +21,7 @@ const (
 	Etcd              = "etcd"
 	Kubelet           = "kubelet"
 	KubeProxy         = "kube-proxy"
-	// Kubeadm takes the two flags that minikube's users pass to it.
+	// Kubeadm takes the few flags that minikube's users pass to it.
 	Kubeadm = "kubeadm"
 )
 
@@ -40,6 +41,17 @@ func (o ExtraOption) PodRanges() ([]netip.Prefix, error) {
 		return nil, nil
 	}
 	return parsePodRanges(o.Value)
+}
+
+// KubeProxyPhase is the phase of kubeadm that installs kube-proxy.
+const KubeProxyPhase = "addon/kube-proxy"
+
+// SkippedPhases returns those that the option names, if it is kubeadm's flag for them.
+func (o ExtraOption) SkippedPhases() []string {
+	if o.Component != Kubeadm || o.Key != "skip-phases" {
+		return nil
+	}
+	return SplitList([]string{o.Value})
 }
 
 // ParseExtraOption reads COMPONENT.KEY=VALUE.
@@ -62,9 +74,14 @@ func ParseExtraOption(text string) (ExtraOption, error) {
 			WithFix("Choose one of: {choices}", "choices", strings.Join(components, ", "))
 	}
 	// devk does not run kubeadm's preflight checks, so there are no errors of theirs to ignore.
-	if option.Component == Kubeadm && option.Key != "pod-network-cidr" && option.Key != "ignore-preflight-errors" {
+	if option.Component == Kubeadm && !slices.Contains([]string{"pod-network-cidr", "ignore-preflight-errors", "skip-phases"}, option.Key) {
 		return option, reason.Usage.New("--extra-config cannot set kubeadm.{key}", "key", option.Key).
-			WithFix("Choose one of: {choices}", "choices", "kubeadm.pod-network-cidr, kubeadm.ignore-preflight-errors")
+			WithFix("Choose one of: {choices}", "choices", "kubeadm.pod-network-cidr, kubeadm.ignore-preflight-errors, kubeadm.skip-phases")
+	}
+	for _, phase := range option.SkippedPhases() {
+		if phase != KubeProxyPhase && phase != "preflight" {
+			return option, reason.Usage.New("devk cannot skip kubeadm's phase {phase}", "phase", phase).WithFix("Choose one of: {choices}", "choices", "addon/kube-proxy, preflight")
+		}
 	}
 	// kubeadm hands the kubelet its flags in one unquoted line.
 	if option.Component == Kubelet && strings.ContainsAny(option.Value, " \t\"'\\$`") {
@@ -92,4 +109,13 @@ func showFeatureGates(gates map[string]bool) (items []string) {
 		items = append(items, name+"="+strconv.FormatBool(gates[name]))
 	}
 	return items
+}
+
+func parseRuntimeConfig(text string) (string, error) {
+	api, value, valued := strings.Cut(text, "=")
+	enabled, err := strconv.ParseBool(value)
+	if valued && err != nil || !regexp.MustCompile(`^[a-z0-9][a-z0-9./-]*$`).MatchString(api) {
+		return "", fmt.Errorf("%q is not GROUP/VERSION=true or =false", text)
+	}
+	return api + "=" + strconv.FormatBool(enabled || !valued), nil
 }

@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,7 +112,8 @@ func parseCertificateName(text string) (string, error) {
 	return parseDomain(text)
 }
 
-func parsePorts(items []string) ([]Port, error) {
+// ParsePorts reads mappings as --ports takes them.
+func ParsePorts(items []string) ([]Port, error) {
 	ports := []Port{}
 	for _, text := range items {
 		invalid := reason.Usage.New("--ports={value} is not a port mapping", "value", text).
@@ -135,7 +138,8 @@ func parsePorts(items []string) ([]Port, error) {
 	return ports, nil
 }
 
-func showPort(port Port) string {
+// ShowPort is the opposite of ParsePorts, for one port.
+func ShowPort(port Port) string {
 	text := strconv.Itoa(int(port.HostPort)) + ":" + strconv.Itoa(int(port.NodePort)) + "/" + cmp.Or(port.Protocol, "tcp")
 	if port.HostIP.Is6() {
 		return "[" + port.HostIP.String() + "]:" + text
@@ -143,4 +147,31 @@ func showPort(port Port) string {
 		return port.HostIP.String() + ":" + text
 	}
 	return text
+}
+
+func parsePort(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return uint16(port), err
+}
+
+func parseNetworkName(text string) (string, error) {
+	if text == "host" || text == "none" || !regexp.MustCompile(`^(\w[\w.-]*)?$`).MatchString(text) {
+		return "", errors.New("it is not the name of a bridge network")
+	}
+	return text, nil
+}
+
+// NoKubeProxy is the KubeProxyMode of a cluster whose pod network serves Services itself.
+const NoKubeProxy = "none"
+
+// parseProxyMode gives the default no name, as profiles store it.
+func parseProxyMode(text string) (string, error) {
+	switch mode := strings.ToLower(text); mode {
+	case "", "iptables":
+		return "", nil
+	case "nftables", "ipvs", NoKubeProxy:
+		return mode, nil
+	default:
+		return "", errors.New("it is none of iptables, nftables, ipvs and none")
+	}
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,4 +61,16 @@ func parseMemory(text string) (Amount, error) {
 		return 0, tooLittle.WithFix("Did you mean --memory={value}g?", "value", text)
 	}
 	return 0, tooLittle.WithFix("Pass --memory=2g or more.")
+}
+
+// Off is a limit that allows nothing.
+const Off = "off"
+
+// parseLimit returns Off, or a number of MiB.
+func parseLimit(text string) (string, error) {
+	if slices.Contains([]string{Off, "false", "0"}, strings.ToLower(text)) {
+		return Off, nil
+	}
+	mebibytes, err := size.ParseMiB(text)
+	return strconv.Itoa(max(1, mebibytes)), err
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"net/netip"
 	"net/url"
 	"path"
 	"regexp"
@@ -21,7 +22,27 @@ func parseRegistryPort(text string) (uint16, error) {
 
 const hostAndPort = `^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])(:\d{1,5})?$`
 
+// DockerHub is the registry of an image whose name has none.
+const DockerHub = "docker.io"
+
+// SplitMirror reads one of RegistryMirrors.
+func SplitMirror(mirror string) (registry, address string) {
+	if registry, address, named := strings.Cut(mirror, "="); named && regexp.MustCompile(hostAndPort).MatchString(strings.ToLower(registry)) {
+		return strings.ToLower(registry), address
+	}
+	return DockerHub, mirror
+}
+
 func parseRegistryMirror(text string) (string, error) {
+	registry, address := SplitMirror(text)
+	address, err := parseMirrorURL(address)
+	if registry != DockerHub {
+		address = registry + "=" + address
+	}
+	return address, err
+}
+
+func parseMirrorURL(text string) (string, error) {
 	if !strings.Contains(text, "://") {
 		text = "https://" + text
 	}
@@ -34,15 +55,23 @@ func parseRegistryMirror(text string) (string, error) {
 }
 
 func parseInsecureRegistry(text string) (string, error) {
+	if addresses, err := netip.ParsePrefix(text); err == nil {
+		return addresses.Masked().String(), nil
+	}
 	host := strings.TrimRight(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(text), "https://"), "http://"), "/")
 	if !regexp.MustCompile(hostAndPort).MatchString(host) {
-		return "", reason.Usage.New("--{flag} is not valid", "flag", "insecure-registry").WithFix("Name each registry as HOST[:PORT]. containerd takes no ranges.")
+		return "", reason.Usage.New("--{flag} is not valid", "flag", "insecure-registry").WithFix("Name each registry as HOST[:PORT], or a range such as 10.0.0.0/24.")
 	}
 	return host, nil
 }
 
-// ParseMount reads HOST:NODE[:ro]. The host's part may have colons of its own.
+// ParseMount reads HOST:NODE[:ro][:rslave|:rshared]. The host's part may have colons of its own.
 func ParseMount(text string) (mount Mount, err error) {
+	for _, propagation := range []string{"rslave", "rshared"} {
+		if rest, found := strings.CutSuffix(text, ":"+propagation); found {
+			text, mount.Propagation = rest, propagation
+		}
+	}
 	text, mount.ReadOnly = strings.CutSuffix(strings.TrimSuffix(text, ":rw"), ":ro")
 	colon := strings.LastIndex(text, ":/")
 	if colon < 1 {
@@ -60,7 +89,13 @@ func ParseMount(text string) (mount Mount, err error) {
 
 // ShowMount is the opposite of ParseMount.
 func ShowMount(mount Mount) string {
-	return mount.Host + ":" + mount.Node + map[bool]string{true: ":ro"}[mount.ReadOnly]
+	return mount.Host + ":" + mount.Node + map[bool]string{true: ":ro"}[mount.ReadOnly] + strings.TrimSuffix(":"+mount.Propagation, ":")
+}
+
+func mountTarget(text string) string {
+	// The text is one that ShowMount has made.
+	mount, _ := ParseMount(text)
+	return mount.Node
 }
 
 func parseMounts(items []string) ([]Mount, error) {

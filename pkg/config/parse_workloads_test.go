@@ -9,7 +9,7 @@ import (
 // A registry's name becomes a folder on the node and a string in TOML.
 func TestRegistriesStayPlain(t *testing.T) {
 	random, accepted := rand.New(rand.NewPCG(7, 8)), 0
-	parts := []string{"a", "reg.test", ".", "..", "/", ":5000", "https://", "u:p@", `"`, " ", "\n", "*", "10.0.0.0/8", "[::1]"}
+	parts := []string{"a", "reg.test", ".", "..", "/", ":5000", "https://", "u:p@", `"`, " ", "\n", "*", "10.0.0.0/88", "[::1]"}
 	for range 3000 {
 		var text string
 		for range 1 + random.IntN(3) {

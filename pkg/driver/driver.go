@@ -35,7 +35,7 @@ type Driver interface {
 	Validate(ctx context.Context, machine Machine) error
 	// Create makes the machine if it is missing. It may leave it running.
 	Create(ctx context.Context, machine Machine, kit Kit) error
-	// Start boots the machine with its current CPUs and memory. It does not wait
+	// Start boots the machine with its current CPUs, memory and ports. It does not wait
 	// for the operating system.
 	Start(ctx context.Context, machine Machine) error
 	// Inspect reports what the machine is doing now.
@@ -59,6 +59,12 @@ type Fetcher interface {
 	Fetch(ctx context.Context, kit Kit) error
 }
 
+// Reconfigurer is a Driver whose machines keep the ports and mounts that they were created with.
+type Reconfigurer interface {
+	// Reconfigure gives a stopped machine its current ones, and keeps all of its files.
+	Reconfigure(ctx context.Context, machine Machine) error
+}
+
 // Traits are the differences between drivers that other code may act on.
 type Traits struct {
 	// SharesKernel is true for containers: CPUs and memory are limits that can
@@ -69,6 +75,9 @@ type Traits struct {
 	// SharedGateway is true where containers on the host's other networks reach
 	// machines from the gateway's address, and so cannot be told from the host.
 	SharedGateway bool
+	// JoinsNetworks is true if a cluster can be on a network that others share. EnsureNetwork then
+	// gets no candidates, machines have no IP until they run, and RemoveCluster leaves the network.
+	JoinsNetworks bool
 	// FirstSubnet is where the search for a free subnet begins.
 	FirstSubnet netip.Prefix
 }

@@ -9,6 +9,8 @@ type Cluster struct {
 	Owner string
 	// Dir is the profile's folder. It may not exist yet, or any more.
 	Dir string
+	// Network names one that others share, for a driver with the trait JoinsNetworks. It is empty for one of the cluster's own.
+	Network string
 }
 
 // Machine is what a node should be.
@@ -32,6 +34,8 @@ type Machine struct {
 	Ports         []Port
 	// Mounts are given only to drivers whose machines share the kernel.
 	Mounts []Mount
+	// Labels are for other tools to find the machine by.
+	Labels map[string]string
 }
 
 // Mount shows a folder of this computer in a machine. Both paths are absolute.
@@ -39,6 +43,8 @@ type Mount struct {
 	Host     string `json:"Host"`
 	Node     string `json:"Node"`
 	ReadOnly bool   `json:"ReadOnly,omitempty"`
+	// Propagation is rslave or rshared if later mounts inside the folder should show, or empty.
+	Propagation string `json:"Propagation,omitempty"`
 }
 
 // Port publishes a machine's port on the host.
@@ -67,6 +73,8 @@ type Status struct {
 	// APIAddress is the host:port at which this computer reaches the API server
 	// of a running machine.
 	APIAddress string
+	// IP is that of a running machine on a shared network.
+	IP netip.Addr
 	// SSH is set for a running machine that is reached by SSH.
 	SSH *SSHAccess
 }

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"io"
+	"net/netip"
 	"strconv"
 )
 
@@ -12,6 +13,12 @@ type Runner interface {
 	// Run returns an *ExitError if the command ran and failed.
 	Run(ctx context.Context, command Command) error
 	io.Closer
+}
+
+// Dialer is a Runner that can connect from its machine with no command.
+type Dialer interface {
+	// Dial makes a TCP connection, which should also have the method CloseWrite. It fails with errors.ErrUnsupported where the machine allows none.
+	Dial(ctx context.Context, address netip.AddrPort) (io.ReadWriteCloser, error)
 }
 
 // Command is a program and its arguments. No shell interprets them.

@@ -147,7 +147,7 @@ func TestCompanyNetwork(t *testing.T) {
 		u.wantPull("2")
 		u.kubectl("scale", "deployment/coredns", "-n=kube-system", "--replicas=0")
 		u.kubectl("wait", "--for=delete", "pods", "-n=kube-system", "-l=k8s-app=kube-dns", "--timeout=1m")
-		wantEqual(t, "without CoreDNS", u.diagnosis(), "pod-to-service IF_POD_TO_SERVICE")
+		wantEqual(t, "without CoreDNS", u.diagnosis(), "coredns K8S_UNHEALTHY")
 		u.devk("stop")
 		wantEqual(t, "containers that still run", u.run("docker", "ps", "--quiet", "--filter=label=devk.cluster"), "")
 	})

@@ -123,7 +123,7 @@ func testServices(u user) {
 	direct := u.devk("service", "balanced", "--url")
 	wantIn(t, direct, "http://"+u.devk("ip")+":3")
 	u.awaitPage("edition", direct)
-	wantIn(t, u.devk("service", "list"), direct, "kube-dns")
+	wantIn(t, u.devk("service", "list"), direct, "http://"+u.balancerAddress("balanced")+":80", "kube-dns")
 	u.refused([]string{"service", "balancde"}, 115, "Did you mean: balanced")
 	u.refused([]string{"service", "kube-dns"}, 115, "kube-dns -n kube-system")
 
@@ -203,7 +203,7 @@ func testSettings(u user) {
 	u.refused([]string{"config", "set", "memroy", "4g"}, 14, "Did you mean: memory")
 	u.devk("config", "set", "cpus", "4000")
 	wantEqual(t, "config get", u.devk("config", "get", "cpus"), "4000")
-	u.refused([]string{"start", "-p", "new", "--driver=docker", "--dry-run"}, 29, "4000")
+	wantIn(t, u.succeed("devk", "start", "-p", "new", "--driver=docker", "--dry-run").stderr, "--cpus=4000 is more than docker has")
 	u.devk("start", "--dry-run")
 	u.devk("config", "unset", "cpus")
 

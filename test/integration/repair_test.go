@@ -4,6 +4,7 @@ package integration
 
 import (
 	"encoding/json"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +35,7 @@ func TestSelfRepair(t *testing.T) {
 			must(0, os.Remove(u.kubeconfig))(u.t)
 			wantEqual(u.t, "status", u.try("devk", "status").code, 4)
 		}},
-		{"the engine restarted and the API port moved", func(u user) {
+		{"the engine restarted", func(u user) {
 			u.run("docker", "kill", "devk")
 			u.run("sh", "-c", `pid=$(cat "$LAB/docker.pid"); kill $pid; while [ -e "$LAB/docker.pid" ]; do sleep 0.1; done`)
 			u.refused([]string{"start"}, 63)
@@ -42,7 +43,12 @@ func TestSelfRepair(t *testing.T) {
 			u.run("lab-dockerd")
 			u.eventually("devk", "docker", "ps", "--all")
 			u.run("sh", "-c", "docker start devk && docker restart -t 0 devk")
-			wantIn(u.t, u.try("devk", "status").stderr, "devk update-context")
+		}},
+		{"the API server's port was taken", func(u user) {
+			server := u.kubectl("config", "view", "--minify", "--output=jsonpath={..server}")
+			u.devk("stop")
+			squatter := must(new(net.ListenConfig).Listen(u.t.Context(), "tcp", strings.TrimPrefix(server, "https://")))(u.t)
+			u.t.Cleanup(func() { _ = squatter.Close() })
 		}},
 		{"the network was deleted and its subnet taken", func(u user) {
 			u.devk("stop")

@@ -11,13 +11,14 @@ import (
 func TestKVM2Cluster(t *testing.T) {
 	u := newVMUser(t, "kvm2")
 	shared := filepath.Dir(writeFile(t, filepath.Join(t.TempDir(), "it's: here", "note"), "shared"))
-	t.Log(u.withLoopbackProxy().succeed("devk", "start", "--disk-size=8g", "--extra-disks=1", "--mount-string="+shared+":/my files:ro").stderr)
+	t.Log(u.withLoopbackProxy().succeed("devk", "start", "--disk-size=8g", "--extra-disks=1", "--host-images", "--mount-string="+shared+":/my files:ro").stderr)
 	u.wantLoopbackProxy()
 	wantEqual(t, "the shared folder", u.devk("ssh", "--", "cd /my*files; cat note; ! touch new"), "shared")
 
 	ip := u.wantOneAddress()
 	wantIn(t, u.virsh("net-dhcp-leases", u.ownNetwork()), " "+ip+"/24 ")
-	u.loadToolbox()
+	// The node takes the image from the engine, with no load.
+	u.buildToolbox("docker")
 	u.wantWorkingCluster("first")
 	wantEqual(t, "the guest", u.devk("ssh", "--", "stat -fc %T /sys/fs/cgroup; lsblk -dnro SIZE; df -BG --output=size / | tail -n 1 | xargs"), "cgroup2fs\n8G\n8G\n8G")
 

@@ -2,7 +2,10 @@ package sshrun
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net"
+	"net/netip"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -36,3 +39,12 @@ func (r *Runner) Server() string { return string(r.client.ServerVersion()) }
 
 // Peer is the address that was connected to. It is unspecified behind another connection.
 func (r *Runner) Peer() net.Addr { return r.client.RemoteAddr() }
+
+// Dial implements driver.Dialer. Such connections take none of the server's few sessions.
+func (r *Runner) Dial(ctx context.Context, address netip.AddrPort) (io.ReadWriteCloser, error) {
+	conn, err := r.client.DialContext(ctx, "tcp", address.String())
+	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok && refusal.Reason != ssh.ConnectionFailed {
+		return nil, errors.Join(errors.ErrUnsupported, err)
+	}
+	return conn, err
+}

@@ -2,50 +2,12 @@ package apply
 
 import (
 	"context"
-	"slices"
 
-	"devk/pkg/internal/artifact/ociimage"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/plan"
 	"devk/pkg/internal/report/reason"
-	"devk/pkg/internal/sys/parallel"
 	"devk/pkg/internal/workload/addons"
-	"devk/pkg/internal/workload/images"
 )
-
-func (r *Run) imageStores(members []*member) images.Nodes {
-	nodes := images.Nodes{Arch: r.Profile.Arch, Store: r.Env.Cache(r.trusted)}
-	for _, m := range members {
-		nodes.Runners = append(nodes.Runners, m.runner)
-	}
-	return nodes
-}
-
-// supplyImages gives new nodes what bundles have brought, and the images of addons that run already.
-func (r *Run) supplyImages(ctx context.Context) error {
-	var wanted []ociimage.Image
-	for _, name := range r.Profile.EnabledAddons() {
-		if addon, known := addons.Lookup(name); known && !r.Baked(name) {
-			cached, _ := r.CachedAddon(addon)
-			wanted = append(wanted, cached...)
-		}
-	}
-	for batch := range slices.Chunk(r.where(func(m *member) bool { return m.Stays() && (m.Fresh || !m.Joined) }), parallel.Limit) {
-		nodes := r.imageStores(batch)
-		if err := r.LoadPreloads(ctx, nodes); err != nil {
-			return err
-		}
-		if r.Profile.Bootstrapped && len(wanted) > 0 {
-			if _, err := nodes.Load(ctx, images.FromCache(wanted...), ""); err != nil {
-				return err
-			}
-		}
-		for _, m := range batch {
-			m.Fresh = false
-		}
-	}
-	return nil
-}
 
 func (r *Run) addonInstaller(agreed []string) addons.Installer {
 	installer := r.installer

@@ -49,7 +49,12 @@ func (r *Run) finishKubeadm(ctx context.Context) error {
 	for _, m := range r.where(func(m *member) bool { return m.ServesAPI() && m != lead }) {
 		controlPlanes = append(controlPlanes, m.runner)
 	}
+	host, err := r.peers(lead).FindHost(ctx, lead.runner)
+	if err != nil {
+		return reason.Provision.Wrap(err, "Could not set up Kubernetes on {name}", "name", lead.Name)
+	}
 	if err := r.kubeadm(lead).Finish(ctx, kubeadm.Finishing{
+		Host:   host,
 		Client: r.api, ControlPlanes: controlPlanes, Nodes: nodesOf(r.where((*member).Stays)), New: !r.Profile.Bootstrapped, Report: r.Env.Report,
 	}); err != nil {
 		return err

@@ -2,6 +2,8 @@ package apply
 
 import (
 	"context"
+	"net/netip"
+	"path/filepath"
 	"slices"
 
 	"devk/pkg/driver"
@@ -32,14 +34,21 @@ func (r *Run) Check(ctx context.Context) (err error) {
 		if err := r.checkMachines(ctx); err != nil {
 			return err
 		}
+		if r.files, err = provision.ReadFiles(filepath.Join(r.Env.Profiles.Home, "files")); err != nil {
+			return err
+		}
 	}
 	if r.goal.TakesSettings {
 		if r.logins, err = provision.RegistryLogins(ctx, p.RegistryLogins); err != nil {
 			return err
 		}
 	}
-	if _, err := r.kubeadm(r.members[0]).Config(); err != nil {
-		return err
+	for _, m := range r.where(func(m *member) bool {
+		return m == r.members[0] || m == r.members[len(r.members)-1] || len(m.KubeadmPatches) > 0
+	}) {
+		if _, err := r.kubeadm(m).Config(); err != nil {
+			return err
+		}
 	}
 	return r.NoteKubeconfig()
 }
@@ -52,9 +61,8 @@ func (r *Run) checkMachines(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.host.Remote == "" && !first.LeftOut && first.Status.State != driver.Running && first.Status.State != driver.Paused {
-		anyPort := driver.Port{HostIP: p.ListenAddress, Protocol: "tcp"}
-		if err := hostnet.CheckPorts(ctx, append(p.PublishedPorts(), anyPort)); err != nil {
+	if r.host.Remote == "" {
+		if err := hostnet.CheckPorts(ctx, r.portsToBind()); err != nil {
 			return err
 		}
 	}
@@ -67,5 +75,31 @@ func (r *Run) checkMachines(ctx context.Context) error {
 	}
 	return parallel.Each(ctx, fresh, func(ctx context.Context, m *member) error {
 		return r.Driver.Validate(ctx, r.Machine(state.Node{NodeSpec: m.NodeSpec}))
+	})
+}
+
+// portsToBind are those of this computer that the plan needs, and that the cluster does not hold already.
+func (r *Run) portsToBind() (ports []driver.Port) {
+	var held []driver.Port
+	for i, m := range r.members {
+		up := m.Status.State == driver.Running || m.Status.State == driver.Paused
+		if saved := r.goal.Saved; up && saved != nil {
+			if before, err := saved.Node(m.Name); err == nil {
+				held = append(held, saved.PortsOf(before)...)
+			}
+		}
+		if m.Stays() {
+			ports = append(ports, r.Profile.PortsOf(*m.Node)...)
+		}
+		if i == 0 && !m.LeftOut && !up {
+			ports = append(ports, driver.Port{HostIP: r.Profile.ListenAddress, Protocol: "tcp"})
+		}
+		// The API server's port may be named now, and be the one that it has.
+		if address, err := netip.ParseAddrPort(m.Status.APIAddress); err == nil && up {
+			held = append(held, driver.Port{HostIP: address.Addr(), HostPort: address.Port(), Protocol: "tcp"})
+		}
+	}
+	return slices.DeleteFunc(ports, func(port driver.Port) bool {
+		return slices.ContainsFunc(held, func(other driver.Port) bool { return state.Clash(port, other) })
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,7 +29,20 @@ func (r *Run) kubeadm(m *member) kubeadm.Setup {
 		Kubernetes: p.Kubernetes, Name: p.Name, Node: *m.Node, VirtualIP: p.VirtualIP, ListenAddress: p.ListenAddress, Address: address,
 		Members:       nodesOf(r.where(func(m *member) bool { return m.Core() && m.Removal != state.Begun })),
 		UserNamespace: m.Facts.UserNamespace, Slowdown: r.host.Slowdown, Keys: r.keys,
+		First: m.Name == p.Nodes[0].Name, Reserved: r.reserved(),
 	}
+}
+
+// reserved is what a container sees of its host and may not use. The scheduler is offered the rest.
+func (r *Run) reserved() map[string]string {
+	p, reserved := r.Profile, map[string]string{}
+	if spare := r.host.CPUs - int(p.CPUs); r.Driver.Traits().SharesKernel && p.CPUs > 0 && spare > 0 {
+		reserved["cpu"] = strconv.Itoa(spare)
+	}
+	if spare := r.host.MemoryMiB - int(p.MemoryMiB); r.Driver.Traits().SharesKernel && p.MemoryMiB > 0 && spare > 0 {
+		reserved["memory"] = strconv.Itoa(spare) + "Mi"
+	}
+	return reserved
 }
 
 func (r *Run) configureNodes(ctx context.Context) error {
@@ -76,7 +91,18 @@ func (r *Run) configureAll(ctx context.Context) (err error) {
 
 func (r *Run) configure(ctx context.Context, m *member, withKubernetes bool) error {
 	p := r.Profile
-	changes := append([]provision.Change{provision.Registries(p.RegistryMirrors, p.InsecureRegistries)}, r.pulling...)
+	containerd, err := provision.PatchContainerd(p.ContainerdPatches)
+	if err != nil {
+		return err
+	}
+	changes := slices.Concat([]provision.Change{r.registries(m)}, r.pulling, []provision.Change{containerd}, provision.MountedCAs(p.MountsOf(*m.Node)))
+	if len(r.files) > 0 && (r.goal.TakesSettings || m.booted) {
+		changes = append(changes, provision.CopyFiles(r.files))
+	}
+	// What is mounted is the user's own file, on this computer.
+	for i, change := range changes {
+		changes[i] = change.Sparing(func(path string) bool { return p.Mounted(*m.Node, path) })
+	}
 	// The user's CNI config may have been edited since the last start.
 	if r.goal.TakesSettings || p.Kubernetes.CNIConfig() == "" || m.Fresh || !m.Joined {
 		changes = append(changes, r.network.Change(*m.Node))

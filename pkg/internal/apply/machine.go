@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 
 	"devk/pkg/driver"
@@ -30,6 +31,41 @@ func (r *Run) startMachine(ctx context.Context, m *member, create bool) error {
 	})
 }
 
+// reconfigureMachine leaves the node marked as outdated, so that a crash before the next save repeats this.
+func (r *Run) reconfigureMachine(ctx context.Context, m *member) error {
+	message := msg.New("Giving the node {name} its new ports and mounts", "name", m.Name)
+	if err := r.Env.Report.Step(r.Label("reconfigure", m.Name), message, func() error {
+		if err := r.makeMountFolders(m); err != nil {
+			return err
+		}
+		r.RunStopHooks(ctx, *m.Node)
+		machine := r.Machine(*m.Node)
+		err := r.Driver.Stop(ctx, machine)
+		if reconfigurer, can := r.Driver.(driver.Reconfigurer); can && err == nil {
+			return reconfigurer.Reconfigure(ctx, machine)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	m.Status.State, m.reconfigured = driver.Stopped, true
+	return r.startMachine(ctx, m, false)
+}
+
+// makeMountFolders makes those that are missing, as kind does.
+func (r *Run) makeMountFolders(m *member) error {
+	for _, mount := range r.Profile.MountsOf(*m.Node) {
+		if _, err := os.Lstat(mount.Host); !errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		r.Env.Report.Info("Making the folder {path}, which is missing, to mount it", "path", mount.Host)
+		if err := os.MkdirAll(mount.Host, 0o755); err != nil {
+			return reason.Mount.New("{path} is not a folder", "path", mount.Host).Because(err).WithFix("Check the path.")
+		}
+	}
+	return nil
+}
+
 func (r *Run) nodeMessage(m *member) msg.Message {
 	pairs := []string{"name", m.Name, "driver", r.Profile.Driver}
 	switch m.Status.State {
@@ -45,6 +81,9 @@ func (r *Run) nodeMessage(m *member) msg.Message {
 func (r *Run) boot(ctx context.Context, m *member, create bool) (err error) {
 	report, machine := r.Env.Report, r.Machine(*m.Node)
 	if m.booted = m.Status.State != driver.Running; create {
+		if err := r.makeMountFolders(m); err != nil {
+			return err
+		}
 		if err := report.Span(r.Label("create", m.Name), func() error { return r.Driver.Create(ctx, machine, r.kits[m.BornWith]) }); err != nil {
 			return err
 		}
@@ -97,7 +136,7 @@ func (r *Run) shareFolders(ctx context.Context, m *member) error {
 		return nil
 	}
 	cluster, node := r.Profile.Name, m.Name
-	return parallel.Each(ctx, r.Profile.Mounts, func(ctx context.Context, mount driver.Mount) error {
+	return parallel.Each(ctx, r.Profile.MountsOf(*m.Node), func(ctx context.Context, mount driver.Mount) error {
 		if _, err := os.Stat(mount.Host); err != nil {
 			return reason.Mount.New("{path} is not a folder", "path", mount.Host).Because(err).WithFix("Make the folder again.")
 		}

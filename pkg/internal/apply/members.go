@@ -18,7 +18,9 @@ type member struct {
 	*plan.Member
 	// booted is true of a machine that was not running when the command began.
 	booted bool
-	runner driver.Runner
+	// reconfigured is true once the machine has its current ports and mounts.
+	reconfigured bool
+	runner       driver.Runner
 }
 
 func (r *Run) where(match func(*member) bool) []*member { return plan.Where(r.members, match) }

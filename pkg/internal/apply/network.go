@@ -22,17 +22,41 @@ func (r *Run) assignAddresses(ctx context.Context, action plan.AssignAddresses) 
 	if err := r.Save(); err != nil {
 		return err
 	}
+	r.Env.Log.Debug("noted the home in the cache", "error", r.Env.Cache("").NoteHome(r.Env.Profiles.Home))
 	subnet := p.Network
 	if action.Network {
 		if subnet, err = r.ensureNetwork(ctx); err != nil {
 			return err
 		}
 	}
-	if !r.Adopts() {
-		if err := p.Place(subnet); err != nil {
+	switch {
+	case p.SharedNetwork != "":
+		err = p.PlaceOnShared(subnet, r.takenEndpoints())
+	case r.Adopts():
+		r.introduceFounders()
+	default:
+		if err = p.Place(subnet); err == nil {
+			r.introduceFounders()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.Save()
+}
+
+func (r *Run) learnAddresses() error {
+	for _, m := range r.where((*member).Active) {
+		if err := r.Profile.TakeAddress(m.Node, m.Status.IP); err != nil {
 			return err
 		}
 	}
+	r.introduceFounders()
+	return r.Save()
+}
+
+// introduceFounders tells the first members of etcd of each other.
+func (r *Run) introduceFounders() {
 	founders := r.where(func(m *member) bool { return m.Etcd && m.Founder && m.Peers == nil && !m.Leaving() })
 	var peers []string
 	for _, m := range founders {
@@ -41,13 +65,15 @@ func (r *Run) assignAddresses(ctx context.Context, action plan.AssignAddresses) 
 	for _, m := range founders {
 		m.Peers = peers
 	}
-	return r.Save()
 }
 
 func (m *member) peer() etcd.Peer { return etcd.Peer{Name: m.Name, IP: m.IP} }
 
 func (r *Run) ensureNetwork(ctx context.Context) (netip.Prefix, error) {
 	p := r.Profile
+	if p.SharedNetwork != "" {
+		return r.Driver.EnsureNetwork(ctx, r.Identity(), nil)
+	}
 	wanted, chosen := p.ChosenSubnet()
 	// Members of etcd know each other by address.
 	if slices.ContainsFunc(p.Nodes, func(node state.Node) bool { return len(node.Peers) > 1 }) {
@@ -75,14 +101,30 @@ func (r *Run) takenSubnets() []netip.Prefix {
 	if r.host.Remote == "" {
 		taken = hostnet.Taken()
 	}
-	// A profile that cannot be read just does not count.
-	names, _ := r.Env.Profiles.Names()
-	for _, name := range names {
-		if other, err := r.Env.Profiles.Load(name); err == nil && name != r.Profile.Name && other.Network.IsValid() {
+	for _, other := range r.otherProfiles() {
+		if other.Network.IsValid() {
 			taken = append(taken, other.Network)
 		}
 	}
 	return taken
+}
+
+func (r *Run) takenEndpoints() (taken []netip.Addr) {
+	for _, other := range r.otherProfiles() {
+		taken = append(taken, other.VirtualIP)
+	}
+	return taken
+}
+
+// otherProfiles leaves out those that cannot be read.
+func (r *Run) otherProfiles() (others []*state.Profile) {
+	names, _ := r.Env.Profiles.Names()
+	for _, name := range names {
+		if other, err := r.Env.Profiles.Load(name); err == nil && name != r.Profile.Name {
+			others = append(others, other)
+		}
+	}
+	return others
 }
 
 // routable reports whether this computer reaches a control plane at its own address.
@@ -135,13 +177,14 @@ func (r *Run) endpoint(m *member) provision.Change {
 func (r *Run) portGuard(m *member) provision.Guard {
 	p := r.Profile
 	guard := provision.Guard{Name: "ports"}
-	if !r.host.Routable || !r.Driver.Traits().SharesKernel || m.Name != p.Nodes[0].Name {
+	if !r.host.Routable || !r.Driver.Traits().SharesKernel {
 		return guard
 	}
-	all := p.PublishedPorts()
+	all := p.PortsOf(*m.Node)
 	for _, port := range all {
 		open := slices.ContainsFunc(all, func(other driver.Port) bool { return other.NodePort == port.NodePort && !other.HostIP.IsLoopback() })
-		if !open {
+		// The API server asks for a certificate.
+		if !open && port.NodePort != p.Kubernetes.APIServerPort {
 			guard.Ports = append(guard.Ports, port)
 		}
 	}

@@ -12,11 +12,17 @@ import (
 	"devk/pkg/internal/report/reason"
 )
 
-// setProxy is the first action with all machines up, so it also notes whether this computer reaches them.
+// setProxy is the first action with all machines up, so it also notes what is now known of them.
 func (r *Run) setProxy(ctx context.Context, action plan.SetProxy) (err error) {
 	p := r.Profile
 	r.host.Routable = r.ReachesNodes(r.host)
 	p.Routable = r.routable(r.lead())
+	for _, m := range r.members {
+		m.Outdated = m.Outdated && !m.reconfigured
+	}
+	if err := r.placeImageServer(ctx); err != nil {
+		return err
+	}
 	if action.Keep {
 		if kept, err := r.keepPulling(ctx); kept || err != nil {
 			return err

@@ -47,6 +47,7 @@ type Run struct {
 	trusted string
 	logins  provision.Change
 	built   *provision.Built
+	files   []provision.File
 
 	// kits has those that nodes are made from or upgraded to, by version.
 	kits map[string]*kit.Kit
@@ -58,6 +59,9 @@ type Run struct {
 	pulling []provision.Change
 	// untestedProxy is that of the nodes, until their way to a registry has been checked.
 	untestedProxy *proxy.Settings
+	// servesImages is the plan's wish. imageServer is nil if nodes do without one.
+	servesImages bool
+	imageServer  *live.ImageServer
 	// pristine is true while the cluster holds nothing of the user's.
 	pristine bool
 }
@@ -67,7 +71,7 @@ func New(cluster *live.Cluster, planned plan.Plan, options Options) *Run {
 	cluster.Profile = planned.Profile
 	r := &Run{
 		Cluster: cluster, options: options, goal: planned.Goal, steps: planned.Steps, host: planned.Host,
-		kits: map[string]*kit.Kit{}, pristine: planned.Goal.Saved == nil,
+		kits: map[string]*kit.Kit{}, pristine: planned.Goal.Saved == nil, servesImages: planned.ServesImages,
 	}
 	for _, m := range planned.Members {
 		r.members = append(r.members, &member{Member: m})
@@ -100,6 +104,12 @@ func (r *Run) do(ctx context.Context, action plan.Action) error {
 		return r.startMachine(ctx, r.member(action.Node), false)
 	case plan.KeepMachine:
 		return r.startMachine(ctx, r.member(action.Node), false)
+	case plan.ReconfigureMachine:
+		return r.reconfigureMachine(ctx, r.member(action.Node))
+	case plan.LearnAddresses:
+		return r.learnAddresses()
+	case plan.ServeImages:
+		return r.serveImages(ctx)
 	case plan.SetProxy:
 		return r.setProxy(ctx, action)
 	case plan.ConfigureNodes:

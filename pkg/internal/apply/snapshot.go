@@ -97,9 +97,11 @@ func (r *Run) checkMounts(ctx context.Context) error {
 // checkSpecMounts finds a folder of this computer above the volumes, which a node cannot tell from a disk of its own.
 func (r *Run) checkSpecMounts() error {
 	within := func(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
-	for _, mount := range r.Profile.Mounts {
-		if within(snapshot.Volumes, mount.Node) || within(mount.Node, snapshot.Volumes) {
-			return snapshot.MountInWay(mount.Host + ":" + mount.Node)
+	for _, node := range r.Profile.Nodes {
+		for _, mount := range r.Profile.MountsOf(node) {
+			if within(snapshot.Volumes, mount.Node) || within(mount.Node, snapshot.Volumes) {
+				return snapshot.MountInWay(mount.Host + ":" + mount.Node)
+			}
 		}
 	}
 	return nil

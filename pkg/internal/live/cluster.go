@@ -3,14 +3,18 @@ package live
 import (
 	"cmp"
 	"context"
+	"net"
 	"net/netip"
+	"strconv"
 	"sync"
 	"time"
 
+	"devk/pkg/config"
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/node/pki"
+	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/node/snapshot"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
@@ -84,12 +88,12 @@ func (c *Cluster) Save() error { return c.Env.Profiles.Save(c.Profile) }
 
 // Identity names the cluster to its driver.
 func (c *Cluster) Identity() driver.Cluster {
-	return driver.Cluster{Name: c.Profile.Name, Owner: c.Profile.Owner, Dir: c.Dir()}
+	return driver.Cluster{Name: c.Profile.Name, Owner: c.Profile.Owner, Dir: c.Dir(), Network: c.Profile.SharedNetwork}
 }
 
 // ContextEntry names the cluster in a kubeconfig.
 func (c *Cluster) ContextEntry() kubeconfig.Entry {
-	return kubeconfig.Entry{Name: c.Profile.Name, Owner: c.Profile.Owner}
+	return kubeconfig.Entry{Name: c.Profile.Name, Owner: c.Profile.Owner, Namespace: c.Profile.Namespace}
 }
 
 // Adopts reports whether the nodes are hosts that exist without devk.
@@ -98,7 +102,7 @@ func (c *Cluster) Adopts() bool {
 	return adopts
 }
 
-// Machine describes a node to the driver. Only the first publishes the user's ports.
+// Machine describes a node to the driver.
 func (c *Cluster) Machine(node state.Node) driver.Machine {
 	p := c.Profile
 	machine := driver.Machine{
@@ -106,7 +110,7 @@ func (c *Cluster) Machine(node state.Node) driver.Machine {
 		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB), ListenAddress: p.ListenAddress,
 	}
 	if c.Driver.Traits().SharesKernel {
-		machine.Mounts = p.Mounts
+		machine.Mounts = p.MountsOf(node)
 	}
 	if c.Adopts() {
 		machine.IP, machine.IPv6 = node.InternalAddress(false), node.InternalAddress(true)
@@ -114,10 +118,12 @@ func (c *Cluster) Machine(node state.Node) driver.Machine {
 	if node.ControlPlane {
 		machine.APIPort = p.Kubernetes.APIServerPort
 	}
-	if node.Name == p.Nodes[0].Name {
-		if machine.Ports = p.PublishedPorts(); p.PublishedRegistry != 0 {
-			machine.Ports = append(machine.Ports, registryPort(p.PublishedRegistry))
-		}
+	if machine.Ports = p.PortsOf(node); node.Name == p.Nodes[0].Name && p.PublishedRegistry != 0 {
+		machine.Ports = append(machine.Ports, registryPort(p.PublishedRegistry))
+	}
+	if p.KindName != "" {
+		role := map[bool]string{true: config.ControlPlaneRole, false: config.WorkerRole}[node.ControlPlane]
+		machine.Labels = map[string]string{"io.x-k8s.kind.cluster": p.KindName, "io.x-k8s.kind.role": role}
 	}
 	return machine
 }
@@ -188,6 +194,16 @@ func (c *Cluster) APIAddress(controlPlane driver.Status) string {
 	return controlPlane.APIAddress
 }
 
+// InternalAPIAddress is the API server's on the cluster's network. A shared network may give a node another address, and resolves its name.
+func (c *Cluster) InternalAPIAddress() string {
+	p := c.Profile
+	host := cmp.Or(p.VirtualIP, p.Nodes[0].IP).String()
+	if p.SharedNetwork != "" && !p.VirtualIP.IsValid() {
+		host = p.Nodes[0].Name
+	}
+	return net.JoinHostPort(host, strconv.Itoa(int(p.Kubernetes.APIServerPort)))
+}
+
 // Client connects to a running cluster's API server.
 func (c *Cluster) Client(ctx context.Context) (*kube.Client, error) {
 	address, keys, err := c.API(ctx)
@@ -195,6 +211,14 @@ func (c *Cluster) Client(ctx context.Context) (*kube.Client, error) {
 		return nil, err
 	}
 	return kube.New(address, keys)
+}
+
+// RunStopHooks runs the preStop hooks of a node that is about to stop. One that cannot run them still stops.
+func (c *Cluster) RunStopHooks(ctx context.Context, node state.Node) {
+	ctx, cancel := context.WithTimeout(ctx, provision.StopHookLimit+AnswerTimeout)
+	defer cancel()
+	err := c.OnNode(ctx, node.Name, func(runner driver.Runner) error { return provision.RunStopHooks(ctx, runner) })
+	c.Env.Log.Debug("ran preStop hooks", "node", node.Name, "error", err)
 }
 
 // Label names a step or span that each node has one of.

@@ -35,6 +35,8 @@ type Env struct {
 	// Confirm asks the user a question. It is nil if there is nobody to ask.
 	Confirm func(ctx context.Context, question msg.Message) bool
 
+	// MakesFolders lets a mount name a folder that is missing, as minikube's --mount does.
+	MakesFolders bool
 	// OnRecord, if set, is told of each record of the cache that is used.
 	OnRecord func(name string, content []byte, blobs []cache.Blob)
 }
@@ -73,4 +75,6 @@ func (e Env) TrustedCAs(spec state.Spec) (string, error) {
 }
 
 // Settings resolves configurations for the drivers that this program has.
-func (e Env) Settings() settings.Resolver { return settings.Resolver{Drivers: e.Drivers} }
+func (e Env) Settings() settings.Resolver {
+	return settings.Resolver{Drivers: e.Drivers, MakesFolders: e.MakesFolders}
+}

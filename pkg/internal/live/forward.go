@@ -34,7 +34,8 @@ func (c *Cluster) WithForwarder(ctx context.Context, work func(*kube.Client, ser
 		return err
 	}
 	return c.OnNode(ctx, "", func(runner driver.Runner) error {
-		return work(client, services.Forwarder{Runner: runner, Log: c.Env.Log})
+		shared := func(_ context.Context, use func(driver.Runner) error) error { return use(runner) }
+		return work(client, services.Forwarder{OnNode: shared, Log: c.Env.Log})
 	})
 }
 
@@ -87,7 +88,10 @@ func (c *Cluster) ForwardRegistry(ctx context.Context) error {
 	}
 	defer unlock()
 	p := c.Profile
-	forwarder := services.Forwarder{Runner: redialer{c}, Log: c.Env.Log}
+	// With a new connection each time, it outlasts a reboot of the node.
+	forwarder := services.Forwarder{Log: c.Env.Log, OnNode: func(ctx context.Context, use func(driver.Runner) error) error {
+		return c.Connected(ctx, c.Machine(p.Nodes[0]), use)
+	}}
 	forward, err := forwarder.Listen(ctx, c.RegistryAddress(), netip.AddrPortFrom(p.Nodes[0].IP, addons.RegistryNodePort))
 	if err != nil {
 		return err
@@ -100,16 +104,6 @@ func (c *Cluster) ForwardRegistry(ctx context.Context) error {
 	}, func() {})
 	return nil
 }
-
-// redialer runs each command on a new connection to the first node, and so outlasts a reboot of it.
-type redialer struct{ cluster *Cluster }
-
-func (r redialer) Run(ctx context.Context, command driver.Command) error {
-	c := r.cluster
-	return c.Connected(ctx, c.Machine(c.Profile.Nodes[0]), func(runner driver.Runner) error { return runner.Run(ctx, command) })
-}
-
-func (redialer) Close() error { return nil }
 
 // CheckRegistryPort fails if something else on this computer has the registry's port.
 func (c *Cluster) CheckRegistryPort(ctx context.Context) error {

@@ -10,11 +10,12 @@ import (
 	"devk/pkg/internal/workload/share"
 )
 
-// Keeper runs what a virtual machine still needs of this computer once its start
+// Keeper runs what nodes still need of this computer once their start
 // is over. Each method calls the one of Cluster by that name, and returns why it ended.
 type Keeper interface {
 	Mount(ctx context.Context, cluster, node string, mount driver.Mount) error
 	Relay(ctx context.Context, cluster, address string) error
+	ServeImages(ctx context.Context, cluster string) error
 }
 
 // Background returns the Keeper, or one that works in this process if there is none.
@@ -42,6 +43,14 @@ func (p thisProcess) Relay(ctx context.Context, cluster, address string) error {
 		return err
 	}
 	return c.Relay(ctx, address)
+}
+
+func (p thisProcess) ServeImages(ctx context.Context, cluster string) error {
+	c, err := p.env.Open(cluster)
+	if err != nil {
+		return err
+	}
+	return c.ServeImages(ctx)
 }
 
 // Keep leaves serve running unless check passes already, and returns once it does.

@@ -3,8 +3,13 @@ package live
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	"devk/pkg/config"
+	"devk/pkg/driver"
+	"devk/pkg/driver/vmimage"
 	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/workload/addons"
 )
 
 // Kit returns the kit of the cluster's version, fetching it if it has left the cache.
@@ -18,7 +23,7 @@ func (c *Cluster) KitRequest(version string) (kit.Request, error) {
 	release, err := kit.Resolve(version)
 	return kit.Request{
 		Release: release, Arch: p.Arch, Source: kit.Source(cmp.Or(p.Kit, p.KitSource)),
-		BinaryMirror: p.BinaryMirror, ImageRepository: p.Kubernetes.ImageRepository, HubMirrors: p.RegistryMirrors,
+		BinaryMirror: p.BinaryMirror, ImageRepository: p.Kubernetes.ImageRepository, HubMirrors: p.MirrorsOf(config.DockerHub),
 	}, err
 }
 
@@ -45,4 +50,40 @@ func (c *Cluster) KitOf(ctx context.Context, version string) (*kit.Kit, error) {
 	}
 	c.Profile.UseKit(found.Manifest.Version, string(found.Manifest.Source), found.Recipe)
 	return c.withAddons(ctx, found, !cached)
+}
+
+// TouchRecords reads all in the cache that the cluster would need for a start or a new node, so that OnRecord hears of it. It fetches nothing.
+func (c *Cluster) TouchRecords() error {
+	p, store := c.Profile, c.Env.Cache("")
+	versions := []string{p.Kubernetes.Version}
+	for _, node := range p.Nodes {
+		versions = append(versions, node.Version, cmp.Or(node.BornWith, node.Version))
+	}
+	for _, version := range slices.Compact(slices.Sorted(slices.Values(versions))) {
+		request, err := c.KitRequest(version)
+		if err != nil {
+			return err
+		}
+		var found *kit.Kit
+		if recipe, used := p.KitRecipe(version); used {
+			found, _ = kit.CachedAs(store, request, recipe)
+		}
+		if found == nil {
+			found, _ = kit.Newest(store, request)
+		}
+		if found == nil {
+			continue
+		}
+		found.CachedLateImages()
+		if _, isVM := c.Driver.(driver.Fetcher); isVM {
+			vmimage.Cached(store, found)
+		}
+	}
+	// Nodes are born with the images of these two, enabled or not.
+	for _, name := range append(p.EnabledAddons(), addons.Storage, addons.NetworkPolicy) {
+		if addon, known := addons.Lookup(name); known {
+			c.CachedAddon(addon)
+		}
+	}
+	return nil
 }

@@ -38,7 +38,7 @@ func (c *Cluster) heldBy(ctx context.Context, client *kube.Client, node state.No
 	}
 	// A folder of this computer's outlives the node.
 	stored = slices.DeleteFunc(stored, func(data kube.Stored) bool {
-		return !data.Certain && slices.ContainsFunc(c.Profile.Mounts, func(mount driver.Mount) bool { return strings.HasPrefix(data.Path+"/", mount.Node+"/") })
+		return !data.Certain && c.Profile.Mounted(node, data.Path)
 	})
 	filled, err := c.filledFolders(ctx, node, running, stored)
 	if err != nil {

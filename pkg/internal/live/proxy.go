@@ -11,6 +11,7 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/network/proxy"
+	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/state"
 )
 
@@ -29,7 +30,12 @@ func (c *Cluster) NodeProxy(ctx context.Context, host driver.Host) (proxy.Settin
 		}
 	}
 	ranges = slices.Concat(ranges, p.Kubernetes.PodRanges(), p.Kubernetes.ServiceRanges())
-	return c.Env.Proxy.Via(relays).ForNode([]string{".svc", "." + p.Kubernetes.DNSDomain}, ranges...), err
+	names := []string{".svc", "." + p.Kubernetes.DNSDomain}
+	if !host.Routable {
+		// The image server is known by one of these.
+		names = append(names, provision.HostAliases()...)
+	}
+	return c.Env.Proxy.Via(relays).ForNode(names, ranges...), err
 }
 
 // SetRelays ends all relays but those of the addresses.

@@ -46,7 +46,7 @@ func SetAddon(ctx context.Context, env live.Env, name string, addon addons.Addon
 
 		ctx, cancel := context.WithTimeout(ctx, request.Timeout)
 		defer cancel()
-		return c.WithImages(ctx, func(nodes images.Nodes) error {
+		return c.WithImagesOf(ctx, c.Profile.NodeNames(), func(nodes images.Nodes) error {
 			// Saved first, so that the next start does not undo what a failure left half done.
 			c.Profile.SetAddon(addon.Name, request.Enable)
 			if err := c.Save(); err != nil {

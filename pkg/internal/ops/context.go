@@ -1,15 +1,18 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 
+	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/report/reason"
 )
 
 // UpdateContext points the kubeconfig at where the API server is now, and returns that address.
-func UpdateContext(ctx context.Context, env live.Env, name string) (address string, err error) {
+// The internal one is that on the cluster's network.
+func UpdateContext(ctx context.Context, env live.Env, name string, internal bool) (address string, err error) {
 	err = env.Locked(ctx, name, func(c *live.Cluster) error {
 		var keys pki.Bundle
 		if address, keys, err = c.API(ctx); err != nil {
@@ -18,9 +21,25 @@ func UpdateContext(ctx context.Context, env live.Env, name string) (address stri
 		if err := c.NoteKubeconfig(); err != nil {
 			return err
 		}
+		if internal {
+			address = c.InternalAPIAddress()
+			return cmp.Or(c.Save(), c.Env.Kubeconfigs.Put(ctx, c.ContextEntry(), address, keys, true))
+		}
 		return c.PutContext(ctx, address, keys, true)
 	})
 	return address, err
+}
+
+// Kubeconfig returns one that has a running cluster alone. The internal one is for containers and machines on the cluster's network.
+func Kubeconfig(ctx context.Context, c *live.Cluster, internal bool) ([]byte, error) {
+	address, keys, err := c.API(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if internal {
+		address = c.InternalAPIAddress()
+	}
+	return kubeconfig.Alone(c.ContextEntry(), address, keys)
 }
 
 // SelectContext makes a running cluster's context kubectl's current one.

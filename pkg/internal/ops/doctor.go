@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/artifact/kit"
 	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
+	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/network/netcheck"
 	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/report/event"
@@ -27,7 +31,7 @@ type Finding struct {
 	Title msg.Message
 	// Problem is nil if the hop works.
 	Problem *reason.Error
-	// Optional is true of a hop that nothing depends on, such as a driver that is not used.
+	// Optional is true of a problem that is only a note, such as a driver that is not used.
 	Optional bool
 }
 
@@ -107,18 +111,18 @@ func examineDrivers(ctx context.Context, env live.Env, x *examination) {
 	x.note("driver", msg.New("At least one driver works"), none)
 }
 
-func examine(ctx context.Context, c *live.Cluster, x *examination) {
-	var host driver.Host
+// examineMachines reports whether the first node is up.
+func examineMachines(ctx context.Context, c *live.Cluster, x *examination) (host driver.Host, up bool) {
 	err := c.Locate(ctx)
 	if err == nil {
 		host, err = c.Driver.Probe(ctx)
 	}
 	if !x.note("driver", driverTitle(c.Profile.Driver), err) {
-		return
+		return host, false
 	}
 	machine, found, err := c.Running(ctx, "")
 	if !x.note("node", msg.New("The node {name} is running", "name", machine.Name), err) {
-		return
+		return host, false
 	}
 	if len(c.Profile.Nodes) > 1 {
 		x.note("nodes", msg.New("The other nodes are running"), parallel.All(c.Profile.Nodes[1:], func(_ int, node state.Node) error {
@@ -126,21 +130,23 @@ func examine(ctx context.Context, c *live.Cluster, x *examination) {
 			return err
 		}))
 	}
-	if found.SSH != nil && !c.Adopts() && !x.note("host-to-ssh", msg.New("This computer reaches the node's SSH port"), netcheck.SSH(ctx, found.SSH.Address, netcheck.DefaultSSHPatience())) {
+	return host, found.SSH == nil || c.Adopts() ||
+		x.note("host-to-ssh", msg.New("This computer reaches the node's SSH port"), netcheck.SSH(ctx, found.SSH.Address, netcheck.DefaultSSHPatience()))
+}
+
+func examine(ctx context.Context, c *live.Cluster, x *examination) {
+	host, up := examineMachines(ctx, c, x)
+	if !up {
 		return
 	}
-
-	status, misconfigured := NodeStatus(ctx, c, c.Profile.Nodes[0])
-	var down error
-	if status.APIServer != Running || status.Kubelet != Running {
-		down = reason.APIUnreachable.New("The API server at {address} is {apiserver}, and the kubelet is {kubelet}",
-			"address", found.APIAddress, "apiserver", status.APIServer, "kubelet", status.Kubelet)
+	examineKubernetes(ctx, c, host, x)
+	works := !slices.ContainsFunc(*x, func(finding Finding) bool { return finding.Problem != nil && !finding.Optional })
+	if address, _, err := c.API(ctx); err == nil {
+		x.note("context", msg.New("The kubeconfig points at the API server"), asError(checkContext(ctx, c, address)))
 	}
-	x.note("host-to-api", msg.New("This computer reaches the API server"), down)
-	x.note("context", msg.New("The kubeconfig points at the API server"), asError(misconfigured))
 	if c.Env.Proxy.Active() {
 		var captured *reason.Error
-		netcheck.Proxy(c.Env.Proxy, machine.IP, func(seen event.Event) {
+		netcheck.Proxy(c.Env.Proxy, c.Profile.Nodes[0].IP, func(seen event.Event) {
 			if seen.Kind == event.Warning {
 				captured = seen.Problem
 			}
@@ -148,18 +154,35 @@ func examine(ctx context.Context, c *live.Cluster, x *examination) {
 		x.note("no-proxy", msg.New("Requests for the node bypass the proxy"), asError(captured))
 		(*x)[len(*x)-1].Optional = !c.ReachesNodes(host)
 	}
-	if err := c.Connected(ctx, machine, func(runner driver.Runner) error { return examineInside(ctx, c, runner, host, x) }); err != nil {
+	if err := c.OnNode(ctx, "", func(runner driver.Runner) error {
+		x.note("limits", msg.New("The kernel's limits are high enough"), asError(c.CheckLimits(ctx, runner)))
+		if works {
+			x.note("pod-to-service", msg.New("A pod resolves and reaches a Service"), ready.Waiter{Kubernetes: c.Profile.Kubernetes, Host: host, Runner: runner}.CheckFromPod(ctx))
+		}
+		return examineWayOut(ctx, c, runner, x)
+	}); err != nil {
 		x.note("host-to-node", msg.New("devk can run commands on the node"), err)
 	}
 }
 
-func examineInside(ctx context.Context, c *live.Cluster, runner driver.Runner, host driver.Host, x *examination) error {
+// offline reports whether this computer itself has no way to the public registry.
+func offline(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	return hostnet.Knock(ctx, kit.Registry+":443") != nil
+}
+
+func examineWayOut(ctx context.Context, c *live.Cluster, runner driver.Runner, x *examination) error {
 	settings, err := provision.CurrentProxy(ctx, runner)
 	if err != nil {
 		return reason.Provision.Wrap(err, "Could not read the proxy settings of the node")
 	}
-	x.note("limits", msg.New("The kernel's limits are high enough"), asError(c.CheckLimits(ctx, runner)))
-	x.note("pod-to-service", msg.New("A pod resolves and reaches a Service"), ready.Waiter{Kubernetes: c.Profile.Kubernetes, Host: host, Runner: runner}.CheckFromPod(ctx))
+	// With a proxy or a mirror, the user expects a way out.
+	if !settings.Active() && c.Profile.Kubernetes.ImageRepository == "" && offline(ctx) {
+		note := reason.NodeRoute.New("This computer is offline, so pods can run only images that are loaded").WithFix("Run: {command}", "command", "devk image load IMAGE")
+		*x = append(*x, Finding{Hop: "offline", Problem: note, Optional: true})
+		return nil
+	}
 
 	// One request crosses all of these hops, and its fault says where it stopped.
 	target, problem := c.RegistryTarget(settings), asError(c.CheckRegistry(ctx, runner, settings))

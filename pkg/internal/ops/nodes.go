@@ -84,6 +84,7 @@ func StopNode(ctx context.Context, env live.Env, name, nodeName string) error {
 		if err != nil {
 			return err
 		}
+		c.RunStopHooks(ctx, node)
 		if err := stopNode(ctx, c, node); err != nil || !node.ControlPlane {
 			return err
 		}

@@ -53,7 +53,8 @@ func (o *observer) chooseDriver(ctx context.Context, saved bool) error {
 	}
 	open := func(definition driver.Definition) {
 		o.OpenDriver(definition, store)
-		o.seen.Driver = plan.DriverFacts{Traits: o.Driver.Traits(), Adopts: o.Adopts(), Options: definition.Options}
+		_, relays := o.Driver.(driver.Relayer)
+		o.seen.Driver = plan.DriverFacts{Traits: o.Driver.Traits(), Adopts: o.Adopts(), Relays: relays, Options: definition.Options}
 	}
 	if o.Profile.Driver != "" {
 		definition, err := o.Env.Drivers.Find(o.Profile.Driver)

@@ -24,7 +24,12 @@ type Options struct {
 	Force bool
 	// DeleteData is consent to lose the data of nodes and objects that have left a file or a folder.
 	DeleteData bool
+	// OnlyNew fails with ErrExists for a cluster that has a profile.
+	OnlyNew bool
 }
+
+// ErrExists is the failure of OnlyNew.
+var ErrExists = errors.New("the cluster exists")
 
 // Start makes a cluster match a configuration, and creates it if there is none. What the
 // configuration leaves out stays as it is. The cluster is nil if the start failed before it changed anything.
@@ -133,6 +138,9 @@ func loadGoal(env live.Env, name string, options Options, c command) (plan.Goal,
 	saved, err := env.Profiles.Load(name)
 	if err != nil && !reason.NotFound.Is(err) {
 		return plan.Goal{}, err
+	}
+	if options.OnlyNew && saved != nil {
+		return plan.Goal{}, ErrExists
 	}
 	goal, err := c.goal(saved)
 	goal.Force, goal.DeleteData = options.Force, options.DeleteData

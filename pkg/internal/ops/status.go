@@ -1,14 +1,18 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	_ "embed"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"time"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
+	"devk/pkg/internal/kube/health"
+	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/node/provision"
@@ -61,32 +65,41 @@ func NodeStatus(ctx context.Context, c *live.Cluster, node state.Node) (status S
 	defer cancel()
 	status = uniform(Running)
 	if !node.ControlPlane {
-		status.Kubelet, _ = kubeletState(ctx, c, machine)
+		status.Kubelet = lookInside(ctx, c, node, machine).kubelet
 		return status, nil
 	}
-	paused := false
-	var group errgroup.Group
-	group.Go(func() error {
-		status.Kubelet, paused = kubeletState(ctx, c, machine)
-		if paused {
+	var inside inside
+	var group sync.WaitGroup
+	group.Go(func() {
+		if inside = lookInside(ctx, c, node, machine); inside.paused {
 			cancel()
 		}
-		return nil
 	})
-	status.APIServer = apiServerState(ctx, c, found.APIAddress)
-	if _ = group.Wait(); paused {
-		status.APIServer = Paused
+	status.APIServer, problem = apiServerState(ctx, c, found.APIAddress)
+	switch group.Wait(); {
+	case inside.paused:
+		status.APIServer, problem = Paused, nil
+	case inside.down != "" && status.APIServer == Running:
+		status.APIServer = Failed
+		problem = reason.Unhealthy.New("{part} does not work on {name}", "part", inside.down, "name", node.Name).WithFix("Run: {command}", "command", "devk doctor -p "+c.Profile.Name)
 	}
-
-	status.Kubeconfig = Configured
-	if server, err := c.Env.Kubeconfigs.Server(c.ContextEntry()); err != nil {
-		status.Kubeconfig, problem = Misconfigured, reason.Of(err)
-	} else if address := c.APIAddress(found); server != "https://"+address && !servesAt(outer, c, server) {
-		status.Kubeconfig = Misconfigured
-		problem = reason.Kubeconfig.New("The kubeconfig does not point at the API server, which is now at {address}", "address", address).
-			WithFix("Run: {command}", "command", "devk update-context -p "+c.Profile.Name)
+	status.Kubelet, status.Kubeconfig = inside.kubelet, Configured
+	if misconfigured := checkContext(outer, c, c.APIAddress(found)); misconfigured != nil {
+		status.Kubeconfig, problem = Misconfigured, cmp.Or(problem, misconfigured)
 	}
 	return status, problem
+}
+
+// checkContext is nil if the kubeconfig points at the address.
+func checkContext(ctx context.Context, c *live.Cluster, address string) *reason.Error {
+	server, err := c.Env.Kubeconfigs.Server(c.ContextEntry())
+	if err != nil {
+		return reason.Of(err)
+	} else if server == "https://"+address || servesAt(ctx, c, server) {
+		return nil
+	}
+	return reason.Kubeconfig.New("The kubeconfig does not point at the API server, which is now at {address}", "address", address).
+		WithFix("Run: {command}", "command", "devk update-context -p "+c.Profile.Name)
 }
 
 // servesAt reports whether a URL is that of another control plane.
@@ -109,33 +122,50 @@ func Statuses(ctx context.Context, c *live.Cluster, nodes []state.Node) ([]Statu
 	return statuses, slices.CompactFunc(problems, func(a, b *reason.Error) bool { return a.Error() == b.Error() })
 }
 
-func kubeletState(ctx context.Context, c *live.Cluster, machine driver.Machine) (state string, paused bool) {
-	var output string
-	err := c.Connected(ctx, machine, func(runner driver.Runner) (err error) {
-		output, err = shell.Output(ctx, runner, "systemctl is-active kubelet || true; [ ! -e "+provision.PausedFile+" ] || echo paused")
-		return err
-	})
-	switch {
-	case err != nil, strings.HasPrefix(output, "activating"), strings.HasPrefix(output, "failed"):
-		return Failed, false
-	case strings.HasPrefix(output, "active"):
-		return Running, false
-	default:
-		return Stopped, strings.HasSuffix(output, "paused")
-	}
+//go:embed status.sh
+var statusScript string
+
+// inside is what a node says of itself.
+type inside struct {
+	kubelet string
+	paused  bool
+	// down names the parts of the control plane that do not answer.
+	down string
 }
 
-func apiServerState(ctx context.Context, c *live.Cluster, address string) string {
+func lookInside(ctx context.Context, c *live.Cluster, node state.Node, machine driver.Machine) inside {
+	var output string
+	err := c.Connected(ctx, machine, func(runner driver.Runner) (err error) {
+		variables := ready.Waiter{Kubernetes: c.Profile.Kubernetes, Node: node}.HealthVars() + shell.Vars("paused", provision.PausedFile)
+		output, err = shell.Output(ctx, runner, variables+statusScript)
+		return err
+	})
+	unit, rest, _ := strings.Cut(output, "\n")
+	found := inside{kubelet: Stopped, down: strings.Join(slices.Sorted(strings.FieldsSeq(rest)), ", ")}
+	switch {
+	case err != nil, unit == "activating", unit == "failed":
+		found.kubelet = Failed
+	case unit == "active":
+		found.kubelet = Running
+	}
+	found.paused = rest == "paused"
+	return found
+}
+
+func apiServerState(ctx context.Context, c *live.Cluster, address string) (string, *reason.Error) {
+	var client *kube.Client
 	keys, err := pki.Load(c.Dir())
+	if err == nil {
+		client, err = kube.New(address, keys)
+	}
 	if err != nil {
-		return Failed
+		return Failed, reason.Of(err)
 	}
-	client, err := kube.New(address, keys)
-	if err != nil {
-		return Failed
+	if answers := knock(ctx, client, live.AnswerTimeout) == nil; !answers {
+		return Stopped, nil
 	}
-	if client.Check(ctx, "/livez") != nil {
-		return Stopped
+	if faults := health.OfAPIServer(ctx, client, live.AnswerTimeout-time.Second); len(faults) > 0 {
+		return Failed, faults[0].Problem
 	}
-	return Running
+	return Running, nil
 }

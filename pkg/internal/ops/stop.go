@@ -28,6 +28,11 @@ func Stop(ctx context.Context, env live.Env, name string, keepContext bool) erro
 
 func stop(ctx context.Context, c *live.Cluster) error {
 	if err := declared(ctx, c, state.Stopping, func() error {
+		// A hook may need a pod on another node.
+		_ = parallel.All(c.Profile.Nodes, func(_ int, node state.Node) error {
+			c.RunStopHooks(ctx, node)
+			return nil
+		})
 		return parallel.All(c.Profile.Nodes, func(_ int, node state.Node) error {
 			err := stopNode(ctx, c, node)
 			if errors.Is(err, driver.ErrUnreachable) && c.Adopts() {
@@ -40,6 +45,9 @@ func stop(ctx context.Context, c *live.Cluster) error {
 		return err
 	}
 	if _, err := c.SetRelays(ctx, driver.Host{}, nil); err != nil {
+		return err
+	}
+	if err := c.EndImageServer(); err != nil {
 		return err
 	}
 	c.Profile.Unfinished = ""

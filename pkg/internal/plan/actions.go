@@ -34,6 +34,15 @@ type StartMachine struct{ Node string }
 // KeepMachine connects to a machine that runs, and gives it its CPUs and memory.
 type KeepMachine struct{ Node string }
 
+// ReconfigureMachine shuts a node's machine down, and boots it with its new ports and mounts. Its files stay.
+type ReconfigureMachine struct{ Node string }
+
+// LearnAddresses saves the addresses that a shared network has given the nodes.
+type LearnAddresses struct{}
+
+// ServeImages leaves the cluster's image server running on this computer.
+type ServeImages struct{}
+
 // SetProxy settles the proxy, the trusted CAs and the logins that nodes pull images with.
 // With Keep, those are the ones that the nodes have, and not this computer's.
 type SetProxy struct{ Keep bool }

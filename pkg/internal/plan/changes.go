@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/report/reason"
@@ -26,6 +27,11 @@ func (p *planner) compareWithSaved() error {
 	for _, option := range p.seen.Driver.Options {
 		if option.Fixed && option.Value(wanted.DriverOptions) != option.Value(saved.DriverOptions) {
 			return state.CannotChange(option.Name)
+		}
+	}
+	for _, m := range existing {
+		if before, err := saved.Node(m.Name); err == nil {
+			m.Outdated = m.Outdated || !sameItems(saved.PortsOf(before), wanted.PortsOf(*m.Node)) || !sameItems(saved.MountsOf(before), wanted.MountsOf(*m.Node))
 		}
 	}
 	return cmp.Or(wanted.CheckChange(saved.Spec), p.checkMovedHosts(), p.takeUpgrade())
@@ -56,4 +62,8 @@ func (p *planner) noteChanges() {
 	if before := saved.Tuning(); saved.Bootstrapped && saved.Working == nil && !before.Equal(wanted.Tuning()) {
 		wanted.Working = &before
 	}
+}
+
+func sameItems[T comparable](a, b []T) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(item T) bool { return !slices.Contains(b, item) })
 }

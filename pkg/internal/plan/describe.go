@@ -35,6 +35,19 @@ func (a KeepMachine) Describe() msg.Message {
 }
 
 // Describe implements Action.
+func (a ReconfigureMachine) Describe() msg.Message {
+	return msg.New("Would restart the node {name} with its new ports and mounts", "name", a.Node)
+}
+
+// Describe implements Action.
+func (LearnAddresses) Describe() msg.Message {
+	return msg.New("Would take the addresses that the network gives")
+}
+
+// Describe implements Action.
+func (ServeImages) Describe() msg.Message { return msg.New("Would serve images to the nodes") }
+
+// Describe implements Action.
 func (SetProxy) Describe() msg.Message { return msg.New("Would set the nodes' proxy, CAs and logins") }
 
 // Describe implements Action.

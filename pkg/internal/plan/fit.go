@@ -64,7 +64,13 @@ func (p *planner) fitResources() (err error) {
 		wanted.CPUs, wanted.MemoryMiB = config.NoLimit, config.NoLimit
 		return nil
 	}
-	wanted.Spec, err = wanted.Fit(p.Host, p.seen.Driver.Traits)
+	asked, askedMemory := wanted.CPUs, wanted.MemoryMiB
+	if wanted.Spec, err = wanted.Fit(p.Host, p.seen.Driver.Traits); wanted.CPUs < asked {
+		p.Notes = append(p.Notes, msg.New("--cpus={asked} is more than {driver} has, so nodes get all {has}", "asked", asked.String(), "driver", wanted.Driver, "has", wanted.CPUs.String()))
+	}
+	if wanted.MemoryMiB < askedMemory {
+		p.Notes = append(p.Notes, msg.New("--memory={asked} is more than {driver} has, so nodes get all {has} MiB", "asked", askedMemory.String(), "driver", wanted.Driver, "has", wanted.MemoryMiB.String()))
+	}
 	return err
 }
 
@@ -73,6 +79,9 @@ func (p *planner) checkShape() error {
 	wanted, facts := p.Profile, p.seen.Driver
 	if facts.SingleNode && len(wanted.Nodes) > 1 {
 		return reason.DriverUnknown.New("The {driver} driver has one node only", "driver", wanted.Driver).WithFix("Choose another --driver.")
+	}
+	if (wanted.SharedNetwork != "" || wanted.KindName != "") && !facts.JoinsNetworks {
+		return reason.DriverUnknown.New("--network and --kind-name are for containers, and the driver is {driver}", "driver", wanted.Driver).WithFix("Choose another --driver.")
 	}
 	if facts.Adopts {
 		if wanted.VirtualIP = cmp.Or(wanted.Kubernetes.Endpoint, wanted.VirtualIP); wanted.NeedsVirtualIP() && !wanted.VirtualIP.IsValid() {
@@ -90,17 +99,23 @@ func (p *planner) checkShape() error {
 	if !facts.SharesKernel && total > p.Host.MemoryMiB {
 		return reason.TooLittleMemory.New("The nodes need {size} MiB together, and {driver} has {has} MiB", "size", strconv.Itoa(total), "driver", wanted.Driver, "has", strconv.Itoa(p.Host.MemoryMiB))
 	}
-	chosen, _ := wanted.ChosenSubnet()
+	chosen, isChosen := wanted.ChosenSubnet()
+	if wanted.SharedNetwork != "" && isChosen {
+		return reason.Usage.New("The network {network} chooses the nodes' addresses", "network", wanted.SharedNetwork).WithFix("Leave out --subnet, --static-ip and internalAddress, or --network.")
+	} else if wanted.SharedNetwork != "" {
+		return nil
+	}
 	return wanted.Clone().Place(cmp.Or(chosen, wanted.Network, facts.FirstSubnet))
 }
 
 // fitFeatures refuses mounts and ports that the machines cannot have, and settles those of addons.
 func (p *planner) fitFeatures() error {
 	wanted, adopts, remote := p.Profile, p.seen.Driver.Adopts, p.Host.Remote
+	mounts := slices.ContainsFunc(wanted.Nodes, func(node state.Node) bool { return len(wanted.MountsOf(node)) > 0 })
 	switch {
-	case len(wanted.Mounts) > 0 && (remote != "" || adopts):
+	case mounts && (remote != "" || adopts):
 		return reason.DriverUnknown.New("--mount-string needs a container or a virtual machine on this computer").WithFix("Leave it out, and share the folder with: devk mount")
-	case len(wanted.Ports) > 0 && adopts:
+	case len(wanted.PublishedPorts()) > 0 && adopts:
 		return reason.DriverUnknown.New("The {driver} driver cannot publish ports", "driver", wanted.Driver).WithFix("Leave --ports out, and connect to the host's own address.")
 	case remote != "" && !adopts && (wanted.ListenAddress.IsLoopback() || wanted.ListenAddress.IsUnspecified()):
 		return reason.Usage.New("{driver} runs on {host}, whose loopback cannot be reached from here", "driver", wanted.Driver, "host", remote).
@@ -109,7 +124,7 @@ func (p *planner) fitFeatures() error {
 		return p.seen.BrokenAddons[wanted.Kubernetes.CNIAddon()]
 	}
 	// The addresses on a network of the user's are not devk's to hand out.
-	if p.Goal.Saved == nil && adopts {
+	if p.Goal.Saved == nil && (adopts || wanted.SharedNetwork != "" && !slices.Contains(p.Goal.NamedAddons, state.LoadBalancerAddon)) {
 		wanted.SetAddon(state.LoadBalancerAddon, false)
 	}
 	if p.Members[0].Fresh {
@@ -119,5 +134,16 @@ func (p *planner) fitFeatures() error {
 			wanted.PublishedRegistry = wanted.RegistryPort
 		}
 	}
-	return nil
+	return wanted.CheckPorts()
+}
+
+// fitImageServer does without one where nodes cannot reach this computer, unless a setting depends on it.
+func (p *planner) fitImageServer() error {
+	wanted, host, facts := p.Profile, p.Host, p.seen.Driver
+	inReach := !facts.Adopts && (host.Routable || facts.Relays && host.Remote == "" && !host.UserNamespace)
+	if p.ServesImages = inReach && (wanted.NeedsImageServer() || wanted.PullCacheBytes() > 0); inReach || !wanted.NeedsImageServer() {
+		return nil
+	}
+	return reason.DriverUnknown.New("--host-images and ranges in --insecure-registry need nodes that reach this computer, and these of {driver} do not", "driver", wanted.Driver).
+		WithFix("Pass --host-images=false and use devk image load. Name each insecure registry as HOST[:PORT].")
 }

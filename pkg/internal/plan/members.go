@@ -55,7 +55,7 @@ func (p *planner) chooseNodes() error {
 		if m.Fresh = m.Status.State == driver.Missing && !m.Leaving(); m.Fresh {
 			// A disk that has outlived its machine refers to the layers of the image that it was made with.
 			m.BornWith = cmp.Or(m.BornWith, m.Version)
-			m.Installed, m.Built = m.BornWith, nil
+			m.Installed, m.Built, m.Outdated = m.BornWith, nil, false
 		}
 	}
 	p.replaceLostVoters()

@@ -24,7 +24,9 @@ type Observations struct {
 type DriverFacts struct {
 	driver.Traits
 	// Adopts is true if the nodes are hosts that exist without devk.
-	Adopts  bool
+	Adopts bool
+	// Relays is true if machines may reach this computer's loopback.
+	Relays  bool
 	Options []driver.Option
 }
 

@@ -16,6 +16,8 @@ type Plan struct {
 	Profile *state.Profile
 	Members []*Member
 	Host    driver.Host
+	// ServesImages is true if nodes are to ask this computer for images.
+	ServesImages bool
 	// Changes are the settings that differ from the saved ones.
 	Changes  []state.Change
 	Notes    []msg.Message
@@ -64,7 +66,7 @@ func decide(goal Goal, seen Observations) (*planner, error) {
 	p := &planner{Plan: Plan{Goal: goal, Profile: goal.Wanted.Clone(), Host: seen.Host}, seen: seen}
 	p.listMembers()
 	p.dropForeignOptions()
-	for _, step := range []func() error{p.takeHostFacts, p.fitResources, p.compareWithSaved, p.checkShape, p.chooseNodes, p.checkUpgrade, p.fitFeatures} {
+	for _, step := range []func() error{p.takeHostFacts, p.fitResources, p.compareWithSaved, p.checkShape, p.chooseNodes, p.checkUpgrade, p.fitFeatures, p.fitImageServer} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -87,6 +89,9 @@ func (p *planner) prepareNodes() {
 		switch {
 		case m.Fresh:
 			machines = append(machines, CreateMachine{m.Name, m.RoleList()})
+		// Only a start stops a node for this.
+		case m.Outdated && (p.Goal.TakesSettings || m.Status.State == driver.Stopped):
+			machines = append(machines, ReconfigureMachine{m.Name})
 		case m.Status.State == driver.Running:
 			machines = append(machines, KeepMachine{m.Name})
 		default:
@@ -94,6 +99,9 @@ func (p *planner) prepareNodes() {
 		}
 	}
 	p.last = p.Steps.add(p.last, machines...)
+	if p.Profile.SharedNetwork != "" {
+		p.then(LearnAddresses{})
+	}
 	p.then(SetProxy{Keep: !p.Goal.TakesSettings}, ConfigureNodes{})
 	if p.seen.HasUndo {
 		p.then(UndoRestore{})
@@ -152,6 +160,9 @@ func (p *planner) bringUp(members []*Member, first bool) BringUp {
 		parts.add(slices.Concat(installed, joined), SaveBaseline{})
 	}
 	parts.add(joined, AwaitUsable{})
+	if first && p.ServesImages {
+		parts.add(nil, ServeImages{})
+	}
 	return BringUp{parts}
 }
 

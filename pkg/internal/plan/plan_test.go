@@ -101,8 +101,9 @@ func TestConverge(t *testing.T) {
 		"a new setting":   {2, config.Cluster{FeatureGates: map[string]bool{"A": true}}, nil, keepTwo + bringUp + " TrustSettings"},
 		"a skipped minor": {1, config.Cluster{KubernetesVersion: new("v1.37.0")}, nil, string(reason.Downgrade)},
 		"a fixed setting": {1, config.Cluster{DNSDomain: new("corp.test")}, nil, string(reason.FixedSetting)},
-		"too many CPUs":   {1, config.Cluster{CPUs: new(config.Amount(5))}, nil, string(reason.TooFewCPUs)},
-		"a lost profile":  {0, config.Cluster{}, in(driver.Stopped, "devk"), string(reason.Leftovers)},
+		"a new port": {1, config.Cluster{Ports: []config.Port{{HostPort: 81, NodePort: 80, Protocol: "tcp"}}}, nil,
+			"FetchAddon{network-policy true} AssignAddresses{false} ReconfigureMachine{devk} SetProxy{false} ConfigureNodes BringUp(FinishKubeadm InstallAddon{network-policy false true false []}|AwaitUsable)"},
+		"a lost profile": {0, config.Cluster{}, in(driver.Stopped, "devk"), string(reason.Leftovers)},
 	} {
 		saved, seen := running(t, c.has)
 		if c.world != nil {

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"encoding/binary"
+	"hash/crc32"
 	"net/netip"
 	"slices"
 
@@ -95,6 +96,38 @@ func (p *Profile) Place(subnet netip.Prefix) error {
 		}
 	}
 	p.Network = subnet
+	return nil
+}
+
+// PlaceOnShared is Place for a network that gives nodes their addresses itself, from its bottom up.
+// The control planes' endpoint lies near the top, where the cluster's name puts it unless that is taken.
+func (p *Profile) PlaceOnShared(subnet netip.Prefix, taken []netip.Addr) error {
+	if p.Network = subnet; !p.NeedsVirtualIP() {
+		return nil
+	}
+	if p.VirtualIP = cmp.Or(p.Kubernetes.Endpoint, p.VirtualIP); !p.Kubernetes.Endpoint.IsValid() && !subnet.Contains(p.VirtualIP) {
+		const spread = 64
+		p.VirtualIP = ServiceAddresses(subnet)[0].Prev()
+		for skip := int(crc32.ChecksumIEEE([]byte(p.Name+p.Owner)) % spread); skip > 0 || slices.Contains(taken, p.VirtualIP); skip-- {
+			p.VirtualIP = p.VirtualIP.Prev()
+		}
+	}
+	return checkUsable(p.VirtualIP, subnet)
+}
+
+// TakeAddress records the one that a shared network has given a node.
+func (p *Profile) TakeAddress(node *Node, address netip.Addr) error {
+	switch {
+	case !address.IsValid():
+		return reason.NoAddress.New("The network {network} has given {name} no IPv4 address", "network", p.SharedNetwork, "name", node.Name)
+	case node.IP != address && node.Joined && node.Etcd && Count(p.Nodes, func(node Node) bool { return node.Etcd }) > 1:
+		return reason.FixedSetting.New("The network {network} has given {name} the address {ip}, and etcd knows it as {old}",
+			"network", p.SharedNetwork, "name", node.Name, "ip", address.String(), "old", node.IP.String()).
+			WithFix("Stop the cluster and what has taken its addresses, and start the cluster first.")
+	}
+	if node.IP = address; p.Kubernetes.DualStack {
+		node.IPv6 = uniqueLocal(address)
+	}
 	return nil
 }
 

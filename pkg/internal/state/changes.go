@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"devk/pkg/config"
 )
 
 // Change is a setting whose value differs between two profiles. An empty value is one that is not set.
@@ -58,6 +60,7 @@ func (p *Profile) described() description {
 		mirror.User = url.User("xxxxx")
 		described.BinaryMirror = new(mirror.String())
 	}
+	described.KubeadmPatches, described.ContainerdPatches = fingerprints(described.KubeadmPatches), fingerprints(described.ContainerdPatches)
 	for flag, items := range described.Values() {
 		d.add("--"+flag, items...)
 	}
@@ -73,6 +76,13 @@ func (p *Profile) described() description {
 func (n Node) describe(d description) {
 	prefix := n.Name + " "
 	d[prefix+"roles"], d[prefix+"address"] = n.RoleList(), n.Login.Address
+	d.add(prefix+"kubeadmPatches", fingerprints(n.KubeadmPatches)...)
+	for _, port := range n.Ports {
+		d.add(prefix+"ports", config.ShowPort(port))
+	}
+	for _, mount := range n.Mounts {
+		d.add(prefix+"mounts", config.ShowMount(mount))
+	}
 	for key, value := range n.Labels {
 		d.add(prefix+"labels", key+"="+value)
 	}
@@ -90,4 +100,12 @@ func (n Node) describe(d description) {
 			d.add(prefix+name+".mounts", mount.Node+"="+mount.Host+map[bool]string{true: ":ro"}[mount.ReadOnly])
 		}
 	}
+}
+
+// fingerprints stand for documents, which are long and may have passwords in them.
+func fingerprints(documents []string) (short []string) {
+	for _, document := range documents {
+		short = append(short, fmt.Sprintf("sha256:%.8x", sha256.Sum256([]byte(document))))
+	}
+	return short
 }

@@ -21,6 +21,14 @@ func (p *Profile) Specs() []config.NodeSpec {
 	return specs
 }
 
+// NodeNames lists those of all nodes.
+func (p *Profile) NodeNames() (names []string) {
+	for _, node := range p.Nodes {
+		names = append(names, node.Name)
+	}
+	return names
+}
+
 // Added returns the nodes and one more. A node like it that an earlier try has left unjoined counts as that one.
 func (p *Profile) Added(like config.NodeSpec) []config.NodeSpec {
 	if p.Bootstrapped && slices.ContainsFunc(p.Nodes, func(node Node) bool { return !node.Joined && p.numbered(node, like) }) {

@@ -30,6 +30,8 @@ type Node struct {
 	// Joined is set once the node is a full member.
 	Joined  bool    `json:"Joined,omitempty"`
 	Removal Removal `json:"Removal,omitempty"`
+	// Outdated is true of a machine that has yet to get its current ports and mounts.
+	Outdated bool `json:"Outdated,omitempty"`
 	// Cordoned is true if devk may have cordoned the node, and has yet to let it take pods again.
 	Cordoned bool `json:"Cordoned,omitempty"`
 }
@@ -60,4 +62,15 @@ func (p *Profile) Node(name string) (Node, error) {
 	}
 	return Node{}, reason.NotFound.New("The cluster {profile} has no node \"{name}\"", "profile", p.Name, "name", name).
 		WithFix("Run: {command}", "command", "devk node list -p "+p.Name)
+}
+
+// StaticPods names those of the node's roles, each before those that depend on it.
+func (n Node) StaticPods() (pods []string) {
+	if n.Etcd {
+		pods = append(pods, "etcd")
+	}
+	if n.ControlPlane {
+		pods = append(pods, "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+	}
+	return pods
 }

@@ -24,6 +24,10 @@ func (s Spec) Fit(host driver.Host, traits driver.Traits) (Spec, error) {
 		}
 	}
 	s.CPUs, s.MemoryMiB = resolve(s.CPUs, defaultCPUs, config.Amount(host.CPUs)), resolve(s.MemoryMiB, defaultMemory, maxMemory)
+	// For a container these are only ceilings.
+	if traits.SharesKernel {
+		s.CPUs, s.MemoryMiB = min(s.CPUs, config.Amount(host.CPUs)), min(s.MemoryMiB, config.Amount(host.MemoryMiB))
+	}
 	if int(s.CPUs) > host.CPUs {
 		return s, reason.TooFewCPUs.New("{wanted} CPUs were asked for, and {driver} has {has}",
 			"wanted", strconv.Itoa(int(s.CPUs)), "driver", s.Driver, "has", strconv.Itoa(host.CPUs))

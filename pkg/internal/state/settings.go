@@ -39,6 +39,9 @@ func (s Spec) With(c config.Cluster) (Spec, error) {
 		} else if ranges != nil {
 			c.PodRanges = ranges
 		}
+		if slices.Contains(option.SkippedPhases(), config.KubeProxyPhase) {
+			k.KubeProxyMode = config.NoKubeProxy
+		}
 	}
 	k.ExtraOptions = slices.DeleteFunc(slices.Clone(k.ExtraOptions), func(option config.ExtraOption) bool { return option.Component == config.Kubeadm })
 	setRanges(c.ServiceRanges, &k.ServiceCIDR, &k.ServiceCIDRv6)

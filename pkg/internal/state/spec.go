@@ -2,10 +2,7 @@
 package state
 
 import (
-	"cmp"
 	"net/netip"
-	"slices"
-	"strconv"
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
@@ -32,11 +29,20 @@ type Spec struct {
 	Ports         []driver.Port `json:"Ports,omitempty"`
 
 	Mounts []driver.Mount `json:"Mounts,omitempty"`
+	// APIServerHostPort is zero for any free port.
+	APIServerHostPort uint16 `json:"APIServerHostPort,omitempty"`
+	SharedNetwork     string `json:"SharedNetwork,omitempty"`
+	KindName          string `json:"KindName,omitempty"`
+	Namespace         string `json:"Namespace,omitempty"`
 
 	// Addons has the enabled ones, by name or by the path of their folder.
 	Addons             map[string]bool `json:"Addons,omitempty"`
 	RegistryMirrors    []string        `json:"RegistryMirror,omitempty"`
 	InsecureRegistries []string        `json:"InsecureRegistry,omitempty"`
+	ContainerdPatches  []string        `json:"ContainerdPatches,omitempty"`
+	HostImages         bool            `json:"HostImages,omitempty"`
+	// PullCache is a number of MiB. Anything else turns the cache off.
+	PullCache string `json:"PullCache,omitempty"`
 	// RegistryPort is the registry addon's on this computer.
 	RegistryPort uint16 `json:"RegistryPort"`
 	// PublishedRegistry is the RegistryPort that the first node was created with, or zero if it had no registry then.
@@ -67,13 +73,19 @@ type Kubernetes struct {
 	DNSDomain    string               `json:"DNSDomain"`
 	FeatureGates map[string]bool      `json:"FeatureGates,omitempty"`
 	ExtraOptions []config.ExtraOption `json:"ExtraOptions,omitempty"`
+
+	RuntimeConfig []string `json:"RuntimeConfig,omitempty"`
+	// KubeProxyMode is empty for iptables, and DNSReplicas zero for the default.
+	KubeProxyMode  string   `json:"KubeProxyMode,omitempty"`
+	DNSReplicas    uint16   `json:"DNSReplicas,omitempty"`
+	KubeadmPatches []string `json:"KubeadmPatches,omitempty"`
 }
 
 // DefaultSpec is the spec of a new cluster before any setting. It has no version of Kubernetes yet.
 func DefaultSpec() Spec {
 	return Spec{
 		CPUs: config.Unset, MemoryMiB: config.Unset, KitSource: "auto", ListenAddress: netip.MustParseAddr("127.0.0.1"),
-		Addons: map[string]bool{StorageAddon: true, LoadBalancerAddon: true, NetworkPolicyAddon: true}, RegistryPort: 5000,
+		Addons: map[string]bool{StorageAddon: true, LoadBalancerAddon: true, NetworkPolicyAddon: true}, RegistryPort: 5000, PullCache: "10240",
 		Kubernetes: Kubernetes{
 			APIServerPort: 8443,
 			ServiceCIDR:   netip.MustParsePrefix("10.96.0.0/12"),
@@ -103,15 +115,6 @@ func (s Spec) WantedSubnet() (netip.Prefix, bool) {
 	return s.Subnet, s.Subnet.IsValid()
 }
 
-// PublishedPorts returns the ports with the listen address filled in.
-func (s Spec) PublishedPorts() []driver.Port {
-	ports := slices.Clone(s.Ports)
-	for i := range ports {
-		ports[i].HostIP = cmp.Or(ports[i].HostIP, s.ListenAddress)
-	}
-	return ports
-}
-
 // validate checks the settings against each other.
 func (s Spec) validate() error {
 	type namedRange struct {
@@ -137,17 +140,5 @@ func (s Spec) validate() error {
 			}
 		}
 	}
-	return checkPortsDistinct(s.PublishedPorts())
-}
-
-func checkPortsDistinct(ports []driver.Port) error {
-	for i, a := range ports {
-		for _, b := range ports[i+1:] {
-			sameIP := a.HostIP == b.HostIP || a.HostIP.IsUnspecified() || b.HostIP.IsUnspecified()
-			if a.HostPort != 0 && a.HostPort == b.HostPort && a.Protocol == b.Protocol && sameIP {
-				return reason.Usage.New("--ports has the host port {port} twice", "port", strconv.Itoa(int(a.HostPort))).WithFix("Give each mapping a host port of its own.")
-			}
-		}
-	}
-	return nil
+	return checkPortsDistinct(s.listening(s.Ports))
 }

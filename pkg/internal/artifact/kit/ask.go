@@ -75,8 +75,7 @@ func (k *Kit) LateImages(ctx context.Context, request Request, node driver.Runne
 	if !k.Manifest.LacksImages {
 		return nil, nil
 	}
-	record := fmt.Sprintf("images/kubeadm-%s-%s-%s.json", k.Manifest.Version, k.Arch(), k.Manifest.Source)
-	if cached, ok := cache.ReadRecord[lateImages](k.store, record); ok {
+	if cached, ok := k.CachedLateImages(); ok {
 		return cached, nil
 	}
 	list, err := shell.Output(ctx, node, "kubeadm "+strings.Join(listImages(k.Manifest.Version), " "))
@@ -90,5 +89,14 @@ func (k *Kit) LateImages(ctx context.Context, request Request, node driver.Runne
 	}); err != nil {
 		return nil, err
 	}
-	return images, cache.WriteRecord(k.store, record, lateImages(images))
+	return images, cache.WriteRecord(k.store, k.lateRecord(), lateImages(images))
+}
+
+// CachedLateImages is LateImages without the asking.
+func (k *Kit) CachedLateImages() ([]ociimage.Image, bool) {
+	return cache.ReadRecord[lateImages](k.store, k.lateRecord())
+}
+
+func (k *Kit) lateRecord() string {
+	return fmt.Sprintf("images/kubeadm-%s-%s-%s.json", k.Manifest.Version, k.Arch(), k.Manifest.Source)
 }

@@ -22,6 +22,14 @@ func Cached(store *cache.Cache, request Request) (*Kit, bool) {
 	return CachedAs(store, request, request.Release.recipe())
 }
 
+// Newest is Cached, or else the kit that a start with no network would fall back on.
+func Newest(store *cache.Cache, request Request) (*Kit, bool) {
+	if found, ok := Cached(store, request); ok {
+		return found, true
+	}
+	return outdated(store, request)
+}
+
 // CachedAs returns the kit of one recipe, if all of it is in the cache.
 func CachedAs(store *cache.Cache, request Request, recipe string) (*Kit, bool) {
 	for _, source := range request.Source.candidates() {

@@ -17,8 +17,10 @@ func (r *reader) cluster(root *yaml.Node) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	if err := r.refuseForeign(entries); err != nil {
+	if read, err := r.readerOfForeign(entries); err != nil {
 		return File{}, err
+	} else if read != nil {
+		return r.translate(entries, read)
 	}
 	// As in a Compose file, x- keys are a place for anchors.
 	entries = slices.DeleteFunc(entries, func(entry pair) bool { return strings.HasPrefix(entry.key.Value, "x-") })
@@ -45,20 +47,6 @@ func (r *reader) cluster(root *yaml.Node) (File, error) {
 		file.Cluster.Nodes, err = r.nodes(nodes, values)
 	}
 	return file, err
-}
-
-// refuseForeign names the files that are mistaken for devk's.
-func (r *reader) refuseForeign(entries []pair) error {
-	for _, entry := range entries {
-		switch key, value := entry.key.Value, entry.value.Value; {
-		case key == "kind" && value == "Cluster", key == "apiVersion" && strings.HasPrefix(value, "kind."):
-			return r.at(entry.key.Line, reason.Usage.New("This is a cluster file of kind, not of devk").
-				WithFix("Convert it with the table under \"From kind\" on the page \"The cluster file\" of the manual."))
-		case key == "apiVersion":
-			return r.at(entry.key.Line, reason.Usage.New("This is a Kubernetes object, not a cluster file").WithFix(seeManual))
-		}
-	}
-	return nil
 }
 
 // clusterFields has a key for each setting.
@@ -144,7 +132,7 @@ func (r *reader) certificateName(text string, line int) error {
 func (r *reader) extraConfig(value *yaml.Node) error {
 	known := fields{}
 	for _, component := range append(config.NodeComponents(), config.KubeProxy) {
-		known[component] = r.table(func(key, text string, line int) error {
+		known[component] = r.tableOf(r.texts, func(key, text string, line int) error {
 			argument, err := extraOption(component, key, text)
 			if err != nil {
 				return err

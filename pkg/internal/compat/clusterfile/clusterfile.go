@@ -1,4 +1,4 @@
-// Package clusterfile reads the file that `devk start --config` takes.
+// Package clusterfile reads the file that `devk start --config` takes: devk's own, kind's or RKE's. It writes devk's.
 package clusterfile
 
 import (
@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -32,18 +33,37 @@ const (
 type File struct {
 	Name    string
 	Cluster config.Cluster
+	// Tool is "kind" or "RKE" for a file of theirs.
+	Tool string
+	// Ignored and Refused name what devk cannot honour of it. No workload could tell that the ignored are missing.
+	Ignored, Refused []string
 }
 
-// Read reads and checks a cluster file. An error names the line that it is about.
-func Read(path string, resolver settings.Resolver) (File, error) {
+// Refusal is nil unless the file asks for something that devk cannot give.
+func (f File) Refusal() error {
+	if len(f.Refused) == 0 {
+		return nil
+	}
+	return reason.Usage.New("devk cannot honour all of this file of {tool}", "tool", f.Tool).Because(errors.New(strings.Join(f.Refused, "\n"))).
+		WithFix("Take that out, or start from what this prints: devk config convert FILE")
+}
+
+// Naming says what a cluster is called, since kind names nodes after it. Given counts for more than the file, and Default for less.
+type Naming struct{ Given, Default string }
+
+// Read reads and checks a cluster file. An error names the line that it is about. The path "-" is standard input.
+func Read(path string, naming Naming, resolver settings.Resolver) (File, error) {
 	data, err := readStart(path, maxMiB<<20+1)
 	if err != nil {
 		return File{}, reason.Usage.New("The cluster file {path} cannot be read", "path", path).Because(err).WithFix("Check the path.")
 	}
-	return parse(path, data, resolver)
+	return Parse(path, data, naming, resolver)
 }
 
 func readStart(path string, size int64) ([]byte, error) {
+	if path == "-" {
+		return io.ReadAll(io.LimitReader(os.Stdin, size))
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -52,7 +72,8 @@ func readStart(path string, size int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, size))
 }
 
-func parse(path string, data []byte, resolver settings.Resolver) (File, error) {
+// Parse is Read for content that has been read.
+func Parse(path string, data []byte, naming Naming, resolver settings.Resolver) (File, error) {
 	if len(data) > maxMiB<<20 {
 		return File{}, reason.Usage.New("The cluster file {path} is larger than {limit} MiB", "path", path, "limit", strconv.Itoa(maxMiB)).
 			WithFix("Check the path, or share what nodes have in common with YAML anchors.")
@@ -61,7 +82,7 @@ func parse(path string, data []byte, resolver settings.Resolver) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	r := &reader{resolver: resolver, path: path, dir: dir, budget: maxExpandedMiB << 20, judged: map[string]bool{}}
+	r := &reader{resolver: resolver, naming: naming, path: path, dir: dir, budget: maxExpandedMiB << 20, judged: map[string]bool{}}
 	root, err := r.document(data)
 	if err != nil {
 		return File{}, err

@@ -50,7 +50,7 @@ func builtIn() settings.Resolver { return settings.Resolver{Drivers: drivers.Bui
 
 func mustParse(t *testing.T, text string) File {
 	t.Helper()
-	file, err := parse("conf/devk.yaml", []byte(text), builtIn())
+	file, err := Parse("conf/devk.yaml", []byte(text), Naming{Default: "devk"}, builtIn())
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
@@ -121,7 +121,7 @@ func TestFaultsAreNamedWithTheirLine(t *testing.T) {
 		{"ssh:\n  user: a\n\tport: 1", ":3: This line is indented with a tab", "spaces"},
 		{"cpus: 2\nname: ab\ncpus: 3", `:3: The key "cpus" is also on line 1`, ""},
 		{"name: ab\n cpus: 2", "line 2", ""},
-		{"kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4", ":1: This is a cluster file of kind", "manual"},
+		{"kind: Simple\napiVersion: k3d.io/v1alpha5", ":2: This is a file of k3d", "manual"},
 		{"apiVersion: v1\nkind: Pod", ":1: This is a Kubernetes object", ""},
 		{"cpus: 1\n---\ncpus: 2", ":2: A second document", ""},
 		{"# nothing", "is empty", ""},
@@ -162,7 +162,7 @@ func TestFaultsAreNamedWithTheirLine(t *testing.T) {
 		{"certificateNames: [" + strings.Repeat("a,", maxSettings+1) + "]", "more than 10000 settings", ""},
 		{strings.Repeat("#", maxMiB<<20+1), "larger than 2 MiB", ""},
 	} {
-		_, err := parse("devk.yaml", []byte(test.text), builtIn())
+		_, err := Parse("devk.yaml", []byte(test.text), Naming{Default: "devk"}, builtIn())
 		if err == nil || !strings.Contains(err.Error(), test.want) || !strings.Contains(reason.Of(err).Fix().String(), test.fix) {
 			t.Errorf("%q:\n got %v\nwant %q with the fix %q", shorten(test.text), err, test.want, test.fix)
 		}
@@ -205,11 +205,11 @@ func TestAnyNodesSurviveBeingWritten(t *testing.T) {
 }
 
 func TestRead(t *testing.T) {
-	if file, err := Read("../../../../examples/devk.yaml", builtIn()); err != nil || len(file.Cluster.Nodes) != 3 {
+	if file, err := Read("../../../../examples/devk.yaml", Naming{}, builtIn()); err != nil || len(file.Cluster.Nodes) != 3 {
 		t.Errorf("the example: %+v, %v", file, err)
 	}
 	for _, path := range []string{t.TempDir(), filepath.Join(t.TempDir(), "absent"), os.DevNull} {
-		if _, err := Read(path, builtIn()); !reason.Usage.Is(err) {
+		if _, err := Read(path, Naming{}, builtIn()); !reason.Usage.Is(err) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -223,7 +223,7 @@ func FuzzParse(f *testing.F) {
 		if strings.Contains(text, "addons") {
 			return
 		}
-		file, err := parse("devk.yaml", []byte(text), builtIn())
+		file, err := Parse("devk.yaml", []byte(text), Naming{Default: "devk"}, builtIn())
 		if err != nil {
 			if reason.Of(err).ID == reason.Internal || !strings.Contains(err.Error(), "devk.yaml") {
 				t.Fatalf("unexplained: %v", err)

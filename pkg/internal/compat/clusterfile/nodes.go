@@ -74,39 +74,33 @@ func (c claims) add(node config.NodeSpec, values config.Values, line int) error 
 
 func (r *reader) node(item *yaml.Node, first bool) (config.NodeSpec, error) {
 	node := config.NodeSpec{ControlPlane: first, Etcd: first, Worker: true}
-	option := func(field *string, flag string) visit {
-		return r.text(func(text string, _ int) (err error) {
-			*field, err = r.resolver.ParseOption(flag, text)
-			return err
-		})
-	}
 	known := fields{
 		"name": r.text(func(text string, _ int) error {
 			node.Name = text
 			return invalid("name", text, validation.IsDNS1123Label(text))
 		}),
-		"address": option(&node.Login.Address, "ssh-ip-address"),
-		"user":    option(&node.Login.User, "ssh-user"),
-		"bastion": option(&node.Login.Bastion, "ssh-bastion"),
+		"address": r.option(&node.Login.Address, "ssh-ip-address"),
+		"user":    r.option(&node.Login.User, "ssh-user"),
+		"bastion": r.option(&node.Login.Bastion, "ssh-bastion"),
 		"key": r.text(func(text string, _ int) error {
 			node.Login.KeyFile = r.locate(text)
 			return nil
 		}),
-		"port": r.text(func(text string, _ int) error {
-			port, _ := strconv.Atoi(text)
-			node.Login.Port = uint16(port)
-			return invalid("port", text, validation.IsValidPortNum(port))
-		}),
+		"port":            r.sshPort(&node),
 		"internalAddress": r.texts(func(text string, _ int) error { return addInternalAddress(&node, text) }),
 		"roles": func(value *yaml.Node) error {
 			node.ControlPlane, node.Etcd, node.Worker = false, false, false
 			return r.texts(func(text string, _ int) error { return addRole(&node, text) })(value)
 		},
-		"labels": r.table(func(key, text string, _ int) error {
-			put(&node.Labels, key, text)
-			return cmp.Or(invalid("label", key, validation.IsQualifiedName(key)), invalid("label", text, validation.IsValidLabelValue(text)))
-		}),
+		"labels": r.labels(&node),
 		"taints": r.texts(func(text string, _ int) error { return addTaint(&node, text) }),
+		"ports":  r.texts(func(text string, _ int) error { return addPorts(&node, text) }),
+		"mounts": r.texts(func(text string, _ int) error { return addMount(&node, text, r.locate) }),
+		"kubeadmPatches": r.texts(func(text string, _ int) error {
+			patches, err := config.ParseKubeadmPatches([]string{text})
+			node.KubeadmPatches = append(node.KubeadmPatches, patches...)
+			return err
+		}),
 	}
 	for _, name := range config.NodeComponents() {
 		known[name] = func(value *yaml.Node) error {
@@ -145,6 +139,47 @@ func addInternalAddress(node *config.NodeSpec, text string) error {
 		return reason.Usage.New("{value} is a second internal address of its family", "value", text).WithFix("Give at most one IPv4 and one IPv6 address.")
 	}
 	node.InternalAddresses = append(node.InternalAddresses, address)
+	return nil
+}
+
+// option reads a node's own value for an option of the ssh driver.
+func (r *reader) option(field *string, flag string) visit {
+	return r.text(func(text string, _ int) (err error) {
+		*field, err = r.resolver.ParseOption(flag, text)
+		return err
+	})
+}
+
+func (r *reader) sshPort(node *config.NodeSpec) visit {
+	return r.text(func(text string, _ int) error {
+		port, _ := strconv.Atoi(text)
+		node.Login.Port = uint16(port)
+		return invalid("port", text, validation.IsValidPortNum(port))
+	})
+}
+
+func (r *reader) labels(node *config.NodeSpec) visit {
+	return r.table(func(key, text string, _ int) error {
+		put(&node.Labels, key, text)
+		return cmp.Or(invalid("label", key, validation.IsQualifiedName(key)), invalid("label", text, validation.IsValidLabelValue(text)))
+	})
+}
+
+func addPorts(node *config.NodeSpec, text string) error {
+	ports, err := config.ParsePorts([]string{text})
+	node.Ports = append(node.Ports, ports...)
+	return err
+}
+
+func addMount(node *config.NodeSpec, text string, locate func(string) string) error {
+	mount, err := config.ParseMount(text)
+	if err != nil {
+		return err
+	} else if slices.ContainsFunc(node.Mounts, func(other config.Mount) bool { return other.Node == mount.Node }) {
+		return reason.Usage.New("Two mounts end at {path}", "path", mount.Node).WithFix("Keep one of the two.")
+	}
+	mount.Host = locate(mount.Host)
+	node.Mounts = append(node.Mounts, mount)
 	return nil
 }
 

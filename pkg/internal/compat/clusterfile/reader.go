@@ -19,6 +19,9 @@ import (
 type reader struct {
 	resolver  settings.Resolver
 	path, dir string
+	naming    Naming
+	// foreign is what has been read of another tool's file.
+	foreign File
 	// budget is how many more bytes may be visited.
 	budget int
 	given  []setting
@@ -182,10 +185,15 @@ func (r *reader) texts(take func(text string, line int) error) visit {
 
 // table reads a mapping of the user's own keys to single values.
 func (r *reader) table(take func(key, text string, line int) error) visit {
+	return r.tableOf(r.text, take)
+}
+
+// tableOf is table for values that are read with r.text or r.texts.
+func (r *reader) tableOf(values func(func(text string, line int) error) visit, take func(key, text string, line int) error) visit {
 	return func(node *yaml.Node) error {
 		entries, err := r.pairs(node, 0)
 		for i := 0; err == nil && i < len(entries); i++ {
-			err = r.text(func(text string, line int) error { return take(entries[i].key.Value, text, line) })(entries[i].value)
+			err = values(func(text string, line int) error { return take(entries[i].key.Value, text, line) })(entries[i].value)
 		}
 		return err
 	}

@@ -38,7 +38,7 @@ func TestSchemaMatchesTheParser(t *testing.T) {
 			s = root.Definitions[name]
 		}
 		try := func(value string) error {
-			_, err := parse("devk.yaml", []byte(strings.Replace(place, "HERE", value, 1)), builtIn())
+			_, err := Parse("devk.yaml", []byte(strings.Replace(place, "HERE", value, 1)), Naming{Default: "devk"}, builtIn())
 			return err
 		}
 		switch examples := slices.Concat(s.Examples, s.Enum); {

@@ -19,7 +19,7 @@ const ProfileKey = "profile"
 func (r Resolver) Keys() []string {
 	keys := []string{ProfileKey}
 	for _, setting := range r.All() {
-		if setting.Shape != config.Repeated || setting.Editable {
+		if setting.Type != config.PathType && setting.Type != config.MountType || setting.Shape == config.Single {
 			keys = append(keys, setting.Flag)
 		}
 	}

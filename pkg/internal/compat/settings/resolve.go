@@ -19,7 +19,11 @@ import (
 )
 
 // Resolver knows the settings of one program, whose drivers add their own.
-type Resolver struct{ Drivers drivers.Set }
+type Resolver struct {
+	Drivers drivers.Set
+	// MakesFolders accepts a mount whose folder is missing. A node's own mounts are always accepted.
+	MakesFolders bool
+}
 
 // All lists devk's settings and then the drivers' options.
 func (r Resolver) All() []config.Setting {
@@ -53,7 +57,7 @@ func (r Resolver) spec(saved state.Spec, values config.Values) (state.Spec, erro
 // Resolve checks a configuration, and returns it with complete versions, canonical names, absolute paths and the content of its files.
 func (r Resolver) Resolve(c config.Cluster) (config.Cluster, error) {
 	c, err := c.Checked()
-	for _, resolve := range []func(*config.Cluster) error{r.resolveDriver, resolveRelease, resolveAddons, resolvePaths, readCACerts} {
+	for _, resolve := range []func(*config.Cluster) error{r.resolveDriver, resolveRelease, resolveAddons, r.resolvePaths, readCACerts} {
 		if err == nil {
 			err = resolve(&c)
 		}
@@ -119,21 +123,37 @@ func resolveAddons(c *config.Cluster) error {
 	return nil
 }
 
-func resolvePaths(c *config.Cluster) (err error) {
+func (r Resolver) resolvePaths(c *config.Cluster) (err error) {
 	if c.CNI != nil && config.IsPath(*c.CNI) {
 		if *c.CNI, err = filepath.Abs(*c.CNI); err != nil {
 			return config.Invalid("cni", err)
 		}
 	}
 	for i := 0; err == nil && i < len(c.Mounts); i++ {
-		c.Mounts[i], err = ResolveMount(c.Mounts[i])
+		c.Mounts[i], err = resolveMount(c.Mounts[i], r.MakesFolders)
+	}
+	c.Edits, c.Nodes = slices.Clone(c.Edits), slices.Clone(c.Nodes)
+	for i, edit := range c.Edits {
+		if mount, invalid := config.ParseMount(edit.Item); err == nil && invalid == nil && edit.Flag == "mount-string" {
+			mount, err = resolveMount(mount, edit.Remove || r.MakesFolders)
+			c.Edits[i].Item = config.ShowMount(mount)
+		}
+	}
+	for i := range c.Nodes {
+		mounts := slices.Clone(c.Nodes[i].Mounts)
+		for j := 0; err == nil && j < len(mounts); j++ {
+			mounts[j], err = resolveMount(mounts[j], true)
+		}
+		c.Nodes[i].Mounts = mounts
 	}
 	return err
 }
 
 // ResolveMount makes a mount's folder absolute, and refuses one that is not there.
-func ResolveMount(mount config.Mount) (_ config.Mount, err error) {
-	if mount.Host, err = filepath.Abs(mount.Host); err != nil {
+func ResolveMount(mount config.Mount) (config.Mount, error) { return resolveMount(mount, false) }
+
+func resolveMount(mount config.Mount, mayBeMissing bool) (_ config.Mount, err error) {
+	if mount.Host, err = filepath.Abs(mount.Host); err != nil || mayBeMissing {
 		return mount, config.Invalid("mount-string", err)
 	}
 	if info, err := os.Stat(mount.Host); err != nil || !info.IsDir() {

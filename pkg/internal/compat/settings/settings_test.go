@@ -32,7 +32,9 @@ func TestSettingsAccepted(t *testing.T) {
 	version := func(s state.Spec) string { return s.Kubernetes.Version }
 	repository := func(s state.Spec) string { return s.Kubernetes.ImageRepository }
 	extra := func(s state.Spec) string { return fmt.Sprint(s.Kubernetes.ExtraOptions) }
-	ports := func(s state.Spec) string { return fmt.Sprint(s.PublishedPorts()) }
+	ports := func(s state.Spec) string {
+		return fmt.Sprint((&state.Profile{Spec: s, Nodes: make([]state.Node, 1)}).PublishedPorts())
+	}
 	for _, c := range []struct {
 		flags string
 		field func(state.Spec) string
@@ -114,7 +116,7 @@ func TestFit(t *testing.T) {
 	}{
 		{true, "", "0 0"}, {true, "cpus=max memory=max", "8 16000"},
 		{false, "", "2 4000"}, {false, "cpus=no-limit memory=max", "8 14976"},
-		{true, "cpus=9", string(reason.TooFewCPUs)}, {false, "memory=16g", string(reason.TooLittleMemory)},
+		{true, "cpus=9 memory=64g", "8 16000"}, {false, "cpus=9", string(reason.TooFewCPUs)}, {false, "memory=16g", string(reason.TooLittleMemory)},
 	} {
 		spec, err := apply(strings.Fields(c.flags)...)
 		if err == nil {
@@ -194,7 +196,7 @@ func TestSettingsLeftOutStay(t *testing.T) {
 	if !reflect.DeepEqual(saved.Kubernetes.FeatureGates, map[string]bool{"A": true}) {
 		t.Errorf("the earlier spec was changed: %v", saved.Kubernetes.FeatureGates)
 	}
-	if later, _ = builtIn().spec(saved, config.Values{"ports": {"81:80"}}); !reason.FixedSetting.Is(later.CheckChange(saved)) {
-		t.Error("--ports was allowed to change")
+	if later, _ = builtIn().spec(saved, config.Values{"dns-domain": {"corp.test"}}); !reason.FixedSetting.Is(later.CheckChange(saved)) {
+		t.Error("--dns-domain was allowed to change")
 	}
 }

@@ -101,7 +101,7 @@ func New(engine Engine, store *cache.Cache) *Driver {
 
 // Traits implements driver.Driver.
 func (d *Driver) Traits() driver.Traits {
-	return driver.Traits{SharesKernel: true, SharedGateway: !d.engine.isolatesNetworks, FirstSubnet: netip.MustParsePrefix("192.168.49.0/24")}
+	return driver.Traits{SharesKernel: true, JoinsNetworks: true, SharedGateway: !d.engine.isolatesNetworks, FirstSubnet: netip.MustParsePrefix("192.168.49.0/24")}
 }
 
 func (d *Driver) command(args ...string) hostcmd.Command {
@@ -186,14 +186,21 @@ type inspected struct {
 	Config struct{ Labels map[string]string }
 	State  struct{ Status string }
 
-	HostConfig      struct{ NanoCpus, Memory int64 }
+	HostConfig struct {
+		NanoCpus, Memory int64
+		PortBindings     bindings
+	}
 	NetworkSettings struct {
-		Ports map[string][]struct{ HostIP, HostPort string }
+		Ports    bindings
+		Networks map[string]struct{ IPAddress string }
 	}
 
 	IPAM    struct{ Config []struct{ Subnet string } }
 	Subnets []struct{ Subnet string }
 }
+
+// bindings are by the container's port, as in 8443/tcp.
+type bindings map[string][]struct{ HostIP, HostPort string }
 
 func (o inspected) label(key string) string {
 	if value, ok := o.Labels[key]; ok {

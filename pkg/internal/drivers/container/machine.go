@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -29,7 +30,11 @@ const (
 // Validate implements driver.Driver.
 func (d *Driver) Validate(ctx context.Context, machine driver.Machine) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for kind, name := range map[string]string{"container": machine.Name, "volume": machine.Name, "network": networkName(machine.Cluster)} {
+	own := map[string]string{"container": machine.Name, "volume": machine.Name}
+	if machine.Cluster.Network == "" {
+		own["network"] = networkName(machine.Cluster)
+	}
+	for kind, name := range own {
 		group.Go(func() error {
 			_, _, err := d.inspectOwn(ctx, machine.Cluster, kind, name)
 			return err
@@ -38,8 +43,9 @@ func (d *Driver) Validate(ctx context.Context, machine driver.Machine) error {
 	return group.Wait()
 }
 
-// Create implements driver.Driver. A volume that has outlived its container is used again.
+// Create implements driver.Driver. A volume that has outlived its container is used again, and so are files that Reconfigure has saved.
 func (d *Driver) Create(ctx context.Context, machine driver.Machine, kit driver.Kit) error {
+	name := imageName(kit)
 	image, _, err := d.image(ctx, kit)
 	if err != nil {
 		return err
@@ -50,17 +56,28 @@ func (d *Driver) Create(ctx context.Context, machine driver.Machine, kit driver.
 		if err := d.run(ctx, "volume", "create", "--label="+label(machine.Cluster), machine.Name); err != nil {
 			return err
 		}
+	} else if saved, found, err := d.inspectOwn(ctx, machine.Cluster, "image", savedImage(machine)); err != nil {
+		return err
+	} else if found {
+		name, image = savedImage(machine), saved
 	}
-	err = d.run(ctx, slices.Concat(
-		[]string{
-			"create", "--pull=never", "--name=" + machine.Name, "--hostname=" + machine.Name, "--label=" + label(machine.Cluster),
-			"--network=" + networkName(machine.Cluster), "--ip=" + machine.IP.String(),
-			"--cgroupns=private", "--tmpfs=/run:exec", "--tmpfs=/tmp:exec", "--volume=" + machine.Name + ":/var" + d.engine.volumeOptions,
-			// systemd writes to a console only if there is one, and halts on this signal.
-			"--tty", "--stop-signal=SIGRTMIN+3", "--env=container=" + d.engine.Program,
-		},
-		d.engine.runFlags, privilegeFlags(image.label(privilegedLabel) != "false"), limitFlags(machine.CPUs, machine.MemoryMiB), publishFlags(machine), mountFlags(machine),
-		[]string{imageName(kit), scripts + "container-init"},
+	return d.createContainer(ctx, machine, name, image.label(privilegedLabel) != "false", 0)
+}
+
+// createContainer publishes the API server at apiPort, if that is free.
+func (d *Driver) createContainer(ctx context.Context, machine driver.Machine, image string, privileged bool, apiPort uint16) error {
+	flags := []string{
+		"create", "--pull=never", "--name=" + machine.Name, "--hostname=" + machine.Name, "--label=" + label(machine.Cluster), "--network=" + networkName(machine.Cluster),
+		"--cgroupns=private", "--tmpfs=/run:exec", "--tmpfs=/tmp:exec", "--volume=" + machine.Name + ":/var" + d.engine.volumeOptions,
+		// systemd writes to a console only if there is one, and halts on this signal.
+		"--tty", "--stop-signal=SIGRTMIN+3", "--env=container=" + d.engine.Program,
+	}
+	for _, key := range slices.Sorted(maps.Keys(machine.Labels)) {
+		flags = append(flags, "--label="+key+"="+machine.Labels[key])
+	}
+	err := d.run(ctx, slices.Concat(
+		flags, addressFlags(machine), d.engine.runFlags, privilegeFlags(privileged), limitFlags(machine.CPUs, machine.MemoryMiB),
+		publishFlags(ctx, machine, apiPort), mountFlags(machine), []string{image, scripts + "container-init"},
 	)...)
 	if says(err, "is already in use") {
 		_, _, err = d.inspectOwn(ctx, machine.Cluster, "container", machine.Name)
@@ -86,23 +103,11 @@ func mountFlags(machine driver.Machine) []string {
 		flags = append(flags, "--volume=/lib/modules:/lib/modules:ro")
 	}
 	for _, mount := range machine.Mounts {
-		flags = append(flags, hostcmd.BindFlag(mount.Host, mount.Node, mount.ReadOnly))
-	}
-	return flags
-}
-
-func publishFlags(machine driver.Machine) []string {
-	ports := machine.Ports
-	if machine.APIPort != 0 {
-		ports = append([]driver.Port{{HostIP: machine.ListenAddress, NodePort: machine.APIPort, Protocol: "tcp"}}, ports...)
-	}
-	var flags []string
-	for _, port := range ports {
-		hostPort := ""
-		if port.HostPort != 0 {
-			hostPort = strconv.Itoa(int(port.HostPort))
+		flag := hostcmd.BindFlag(mount.Host, mount.Node, mount.ReadOnly)
+		if mount.Propagation != "" {
+			flag += ",bind-propagation=" + mount.Propagation
 		}
-		flags = append(flags, fmt.Sprintf("--publish=%s:%d/%s", net.JoinHostPort(port.HostIP.String(), hostPort), port.NodePort, port.Protocol))
+		flags = append(flags, flag)
 	}
 	return flags
 }
@@ -120,16 +125,29 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine) error {
 	case driver.Paused:
 		err = d.run(ctx, "unpause", machine.Name)
 	case driver.Stopped:
-		if err = d.run(ctx, "start", machine.Name); isAbsent(err) {
-			if err = d.reconnect(ctx, machine); err == nil {
-				err = d.run(ctx, "start", machine.Name)
-			}
-		}
+		err = d.boot(ctx, machine, container)
 	}
 	if err != nil {
 		return err
 	}
 	return d.updateLimits(ctx, machine, container)
+}
+
+// boot mends a network that was made anew, and moves the API server if its port has been taken since.
+func (d *Driver) boot(ctx context.Context, machine driver.Machine, container inspected) error {
+	err := d.run(ctx, "start", machine.Name)
+	switch port := chosenAPIPort(machine, container); {
+	case isAbsent(err):
+		err = d.reconnect(ctx, machine)
+	case err != nil && port != 0 && !namesAPIPort(machine) && hostnet.FreePort(ctx, machine.ListenAddress, port) != port:
+		err = d.Reconfigure(ctx, machine)
+	default:
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	return d.run(ctx, "start", machine.Name)
 }
 
 func (d *Driver) updateLimits(ctx context.Context, machine driver.Machine, container inspected) error {
@@ -179,6 +197,10 @@ func (d *Driver) Inspect(ctx context.Context, machine driver.Machine) (driver.St
 		return driver.Status{State: driver.Missing}, err
 	}
 	status := driver.Status{State: stateOf(container)}
+	if machine.Cluster.Network != "" {
+		// A container that is stopped has none.
+		status.IP, _ = netip.ParseAddr(container.NetworkSettings.Networks[machine.Cluster.Network].IPAddress)
+	}
 	if bindings := container.NetworkSettings.Ports[fmt.Sprintf("%d/tcp", machine.APIPort)]; status.State == driver.Running && len(bindings) > 0 {
 		host, err := netip.ParseAddr(bindings[0].HostIP)
 		if err != nil || host.IsUnspecified() {
@@ -216,10 +238,10 @@ func (d *Driver) wake(ctx context.Context, machine driver.Machine) (running bool
 
 // Remove implements driver.Driver.
 func (d *Driver) Remove(ctx context.Context, machine driver.Machine) error {
-	for _, kind := range []string{"container", "volume"} {
-		_, found, err := d.inspectOwn(ctx, machine.Cluster, kind, machine.Name)
+	for _, object := range []struct{ kind, name string }{{"container", machine.Name}, {"image", savedImage(machine)}, {"volume", machine.Name}} {
+		_, found, err := d.inspectOwn(ctx, machine.Cluster, object.kind, object.name)
 		if found {
-			err = d.remove(ctx, kind, machine.Name)
+			err = d.remove(ctx, object.kind, object.name)
 		}
 		if err != nil {
 			return err

@@ -53,6 +53,7 @@ func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) erro
 	var group errgroup.Group
 	group.Go(func() error { return d.removeAbandonedBuilder(ctx) })
 	group.Go(func() error { return removeAll("volume") })
+	group.Go(func() error { return removeAll("image") })
 	group.Go(func() error { return removeAll("network") })
 	return group.Wait()
 }

@@ -75,7 +75,7 @@ func (r *remote) open(ctx context.Context, machine driver.Machine) (*session, er
 	if err != nil {
 		return nil, err
 	}
-	s := &session{run: runner.Run, release: release, name: r.login(machine).Address, bastion: hop.Via != nil}
+	s := &session{run: runner.Run, dial: runner.Dial, release: release, name: r.login(machine).Address, bastion: hop.Via != nil}
 	// Its shell would understand no command that could ask.
 	if strings.Contains(runner.Server(), "Windows") {
 		release()

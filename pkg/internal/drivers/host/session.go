@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
 	"net/netip"
 	"strings"
 
@@ -19,6 +21,8 @@ const searchPath = stateDir + "/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/us
 type session struct {
 	run     func(context.Context, driver.Command) error
 	release func()
+	// dial is nil for a host that is not reached by SSH.
+	dial func(context.Context, netip.AddrPort) (io.ReadWriteCloser, error)
 	// name is the host in messages.
 	name string
 	// direct is the name or IP at which this computer reaches the host, if it is known to.
@@ -34,6 +38,14 @@ func (s *session) Run(ctx context.Context, command driver.Command) error {
 	// kubectl would leave a cache in root's home.
 	command.Args = append([]string{"env", "PATH=" + searchPath, "KUBECACHEDIR=/run/devk/kubectl"}, command.Args...)
 	return s.run(ctx, command)
+}
+
+// Dial implements driver.Dialer.
+func (s *session) Dial(ctx context.Context, address netip.AddrPort) (io.ReadWriteCloser, error) {
+	if s.dial == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", address.String())
+	}
+	return s.dial(ctx, address)
 }
 
 func (s *session) Close() error {

@@ -3,6 +3,7 @@
 package kubeconfig
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"path/filepath"
@@ -26,6 +27,8 @@ type mark struct {
 // Entry is the cluster, user and context of one profile, which share its name.
 type Entry struct {
 	Name, Owner string
+	// Namespace is empty to leave the context's as it is.
+	Namespace string
 }
 
 // Files are the kubeconfigs that kubectl reads, in its order.
@@ -95,6 +98,7 @@ func (f Files) Put(ctx context.Context, entry Entry, address string, keys pki.Bu
 		user.ClientCertificate, user.ClientKey = "", ""
 		user.ClientCertificateData, user.ClientKeyData = []byte(keys.Admin.Cert), []byte(keys.Admin.Key)
 		kubeContext.Cluster, kubeContext.AuthInfo = entry.Name, entry.Name
+		kubeContext.Namespace = cmp.Or(entry.Namespace, kubeContext.Namespace)
 		if makeCurrent && target == primary {
 			config.CurrentContext = entry.Name
 		}
@@ -110,11 +114,12 @@ func (f Files) Put(ctx context.Context, entry Entry, address string, keys pki.Bu
 }
 
 // Alone returns a kubeconfig that has one cluster.
-func Alone(name, address string, keys pki.Bundle) ([]byte, error) {
+func Alone(entry Entry, address string, keys pki.Bundle) ([]byte, error) {
+	name := entry.Name
 	return clientcmd.Write(api.Config{
 		Clusters:       map[string]*api.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: []byte(keys.CA.Cert)}},
 		AuthInfos:      map[string]*api.AuthInfo{name: {ClientCertificateData: []byte(keys.Admin.Cert), ClientKeyData: []byte(keys.Admin.Key)}},
-		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
+		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name, Namespace: entry.Namespace}},
 		CurrentContext: name,
 	})
 }

@@ -61,6 +61,7 @@ func For(node state.Node, spec state.Kubernetes, conditions []Condition) []Condi
 	return slices.DeleteFunc(slices.Clone(conditions), func(condition Condition) bool {
 		needsNetwork := slices.Contains([]Condition{NodeReady, SystemPods, AppsRunning}, condition)
 		clusterWide := slices.Contains([]Condition{APIServer, ServiceAccount, AppsRunning}, condition)
-		return needsNetwork && spec.CNI == config.NoCNI || clusterWide && !node.ControlPlane
+		needsServices := condition == SystemPods || condition == AppsRunning
+		return needsNetwork && spec.CNI == config.NoCNI || needsServices && spec.KubeProxyMode == config.NoKubeProxy || clusterWide && !node.ControlPlane
 	})
 }

@@ -84,10 +84,6 @@ func (w Waiter) awaitSystem(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var scheduler, controllers string
-	if w.Node.ControlPlane {
-		scheduler, controllers = w.healthAddress(config.Scheduler, "10259"), w.healthAddress(config.ControllerManager, "10257")
-	}
 	started := "-controller ok"
 	group, ctx := errgroup.WithContext(ctx)
 	if w.Elects && w.Node.ControlPlane {
@@ -97,7 +93,7 @@ func (w Waiter) awaitSystem(ctx context.Context) error {
 			group.Go(func() error { return w.awaitLeader(ctx, lease) })
 		}
 	}
-	script += shell.Vars("scheduler", scheduler, "controllers", controllers, "started", started) + systemScript
+	script += w.HealthVars() + shell.Vars("started", started) + systemScript
 	group.Go(func() error {
 		return kube.Retry(ctx, func() error {
 			_, err := shell.Output(ctx, w.Runner, script)
@@ -119,6 +115,14 @@ func (w Waiter) awaitLeader(ctx context.Context, name string) error {
 		return fmt.Errorf("waiting for a leader among the %ss: %w", name, err)
 	}
 	return nil
+}
+
+// HealthVars gives a script the addresses $scheduler and $controllers, which are empty on a worker.
+func (w Waiter) HealthVars() string {
+	if !w.Node.ControlPlane {
+		return shell.Vars("scheduler", "", "controllers", "")
+	}
+	return shell.Vars("scheduler", w.healthAddress(config.Scheduler, "10259"), "controllers", w.healthAddress(config.ControllerManager, "10257"))
 }
 
 // healthAddress follows the component to wherever --extra-config has moved it.

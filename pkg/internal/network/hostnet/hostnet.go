@@ -120,3 +120,16 @@ func CheckPorts(ctx context.Context, ports []driver.Port) error {
 	}
 	return nil
 }
+
+// FreePort returns the preferred TCP port if it is free at the address, or else another that is.
+// It is zero if the address is not this computer's.
+func FreePort(ctx context.Context, address netip.Addr, preferred uint16) uint16 {
+	for _, port := range []uint16{preferred, 0} {
+		if listener, err := new(net.ListenConfig).Listen(ctx, "tcp", netip.AddrPortFrom(address, port).String()); err == nil {
+			bound, _ := netip.ParseAddrPort(listener.Addr().String())
+			_ = listener.Close()
+			return bound.Port()
+		}
+	}
+	return 0
+}

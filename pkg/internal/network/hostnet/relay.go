@@ -28,17 +28,16 @@ func Relay(ctx context.Context, listener net.Listener, target string, admit func
 			defer client.Close()
 			// A neighbour with a route to the listener's address must not get to the loopback.
 			if peer, err := netip.ParseAddrPort(client.RemoteAddr().String()); err == nil && admit(peer.Addr()) {
-				splice(ctx, client, target)
+				if server, err := new(net.Dialer).DialContext(ctx, "tcp", target); err == nil {
+					Splice(ctx, client, server)
+				}
 			}
 		})
 	}
 }
 
-func splice(ctx context.Context, client net.Conn, target string) {
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
-	if err != nil {
-		return
-	}
+// Splice joins two connections until both have ended their data, or ctx ends. It closes server.
+func Splice(ctx context.Context, client, server io.ReadWriteCloser) {
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { _, _ = client.Close(), server.Close() })()
 	var request sync.WaitGroup
@@ -48,9 +47,9 @@ func splice(ctx context.Context, client net.Conn, target string) {
 }
 
 // pass hands on the end of the data too, and leaves the other direction open.
-func pass(from, to net.Conn) {
+func pass(from, to io.ReadWriter) {
 	_, _ = io.Copy(to, from)
-	if tcp, ok := to.(*net.TCPConn); ok {
+	if tcp, ok := to.(interface{ CloseWrite() error }); ok {
 		_ = tcp.CloseWrite()
 	}
 }

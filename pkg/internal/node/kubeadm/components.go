@@ -73,6 +73,9 @@ func (s Setup) apiServerFlags() []argument {
 	if s.NodePortRange != "" {
 		flags = append(flags, argument{"service-node-port-range", s.NodePortRange})
 	}
+	if len(s.RuntimeConfig) > 0 {
+		flags = append(flags, argument{"runtime-config", strings.Join(s.RuntimeConfig, ",")})
+	}
 	if len(s.AdmissionPlugins) > 0 {
 		flags = append(flags, argument{"enable-admission-plugins", "NodeRestriction," + strings.Join(s.AdmissionPlugins, ",")})
 	}

@@ -50,6 +50,10 @@ type Setup struct {
 	UserNamespace bool
 	Slowdown      int
 	Keys          pki.Bundle
+	// First is true of the node that takes patches of InitConfiguration. The others take those of JoinConfiguration.
+	First bool
+	// Reserved is what the scheduler is not offered of the node, by resource.
+	Reserved map[string]string
 }
 
 // Endpoint is where nodes reach the API server.
@@ -92,6 +96,9 @@ func (s Setup) proxyConfig() (string, error) {
 		"conntrack":    map[string]any{"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
 		"iptables":     map[string]any{"minSyncPeriod": "10ms"},
 		"featureGates": s.FeatureGates,
+	}
+	if s.KubeProxyMode != "" && s.KubeProxyMode != config.NoKubeProxy {
+		document["mode"] = s.KubeProxyMode
 	}
 	for _, option := range s.ExtraOptions {
 		if option.Component != config.KubeProxy {
@@ -138,7 +145,7 @@ func (s Setup) render(version, document string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("rendering kubeadm's configuration: %w", err)
 	}
-	return config.String(), nil
+	return s.patched(config.String())
 }
 
 func commas[T fmt.Stringer](items []T) string {

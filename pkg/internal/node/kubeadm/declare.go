@@ -3,10 +3,13 @@ package kubeadm
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
+	"devk/pkg/config"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/state"
 )
@@ -19,7 +22,13 @@ func (s Setup) declareNodes(ctx context.Context, client *kube.Client, nodes []st
 	group.SetLimit(atOnce)
 	for _, node := range nodes {
 		if !node.Leaving() {
-			group.Go(func() error { return client.Declare(ctx, s.declaration(node)) })
+			group.Go(func() error {
+				wanted := s.declaration(node)
+				if err := s.addRegistration(&wanted, node); err != nil {
+					return err
+				}
+				return client.Declare(ctx, wanted)
+			})
 		}
 	}
 	return group.Wait()
@@ -43,4 +52,41 @@ func (s Setup) declaration(node state.Node) kube.Declaration {
 		wanted.Taints = append(wanted.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 	}
 	return wanted
+}
+
+// addRegistration adds what the kubelet would register its Node with, if that were not there already.
+func (s Setup) addRegistration(wanted *kube.Declaration, node state.Node) error {
+	s.Node, s.First = node, len(s.Members) > 0 && s.Members[0].Name == node.Name
+	var init struct {
+		NodeRegistration struct {
+			Taints           []corev1.Taint
+			KubeletExtraArgs []argument
+		}
+	}
+	registration := &init.NodeRegistration
+	if registration.KubeletExtraArgs = s.arguments(config.Kubelet); len(s.userPatches()) > 0 {
+		rendered, err := s.Config()
+		if first, _, _ := strings.Cut(rendered, "\n---\n"); err == nil {
+			err = yaml.Unmarshal([]byte(first), &init)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	wanted.Taints = append(wanted.Taints, registration.Taints...)
+	for _, flag := range registration.KubeletExtraArgs {
+		for _, item := range config.SplitList([]string{flag.Value}) {
+			pair, effect, _ := strings.Cut(item, ":")
+			switch key, value, _ := strings.Cut(pair, "="); {
+			case flag.Name == "node-labels":
+				wanted.Labels[key] = value
+			case flag.Name == "register-with-taints":
+				wanted.Taints = append(wanted.Taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
+			// The cloud's controller takes this one off for good.
+			case flag.Name == "cloud-provider" && item == "external" && !node.Joined:
+				wanted.Taints = append(wanted.Taints, corev1.Taint{Key: "node.cloudprovider.kubernetes.io/uninitialized", Value: "true", Effect: corev1.TaintEffectNoSchedule})
+			}
+		}
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"context"
 	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 
@@ -12,6 +13,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"devk/pkg/config"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/state"
 )
@@ -26,12 +28,15 @@ const (
 // headStart creates the first pods of kube-proxy and CoreDNS just as their
 // controllers would, seconds before the controller manager is up. The pods start
 // meanwhile, and the controllers then find them and carry on.
-func (s Setup) headStart(ctx context.Context, client *kube.Client, nodes []state.Node) error {
+func (s Setup) headStart(ctx context.Context, client *kube.Client, nodes []state.Node, host netip.Addr) error {
 	if err := kube.Retry(ctx, func() error { return s.admitSystemPods(ctx, client) }); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
+		if s.KubeProxyMode == config.NoKubeProxy {
+			return nil
+		}
 		set, err := kube.Await[appsv1.DaemonSet](ctx, client, systemApps+"daemonsets", "kube-proxy", nil)
 		if err != nil || set.Status.ObservedGeneration > 0 {
 			return err
@@ -47,6 +52,9 @@ func (s Setup) headStart(ctx context.Context, client *kube.Client, nodes []state
 	})
 	group.Go(func() error {
 		deployment, err := kube.Await[appsv1.Deployment](ctx, client, systemApps+"deployments", "coredns", nil)
+		if err == nil {
+			err = nameHost(ctx, client, host)
+		}
 		if err != nil || deployment.Status.ObservedGeneration > 0 {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"devk/pkg/config"
 	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/state"
 	"devk/pkg/internal/sys/shell"
 )
 
@@ -57,7 +58,13 @@ func (s Setup) NodeChange() (provision.Change, error) {
 		Script: shell.Vars("config", configPath, "control_plane", yes(s.Node.ControlPlane), "etcd", yes(s.Node.Etcd)) +
 			relabelScript(s.Node.Version, `relabel -i "$config"; [ "$control_plane" ] || relabel -i `+joinPath) + nodeScript,
 	}
-	change.Prelude = shell.Vars("join", yes(!s.Node.Joined && !s.Node.Core()))
+	for _, pod := range s.Node.StaticPods() {
+		// One that is held back lies in another folder.
+		change.Needs = append(change.Needs, "/etc/kubernetes/*/"+pod+".yaml")
+	}
+	// A join takes the kubelet's settings from the cluster, where they have another node's patches.
+	patched := len(s.userPatches()) > 0 || slices.ContainsFunc(s.Members, func(node state.Node) bool { return len(node.KubeadmPatches) > 0 })
+	change.Prelude = shell.Vars("join", yes(!s.Node.Joined && !s.Node.Core() && !patched))
 	if environment := s.environment(config.Kubelet); len(environment) > 0 {
 		var lines strings.Builder
 		for _, variable := range environment {

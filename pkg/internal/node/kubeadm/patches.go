@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,9 +48,9 @@ func (s Setup) etcdMounts() provision.File {
 // dnsPatch gives CoreDNS the API server's own address, so that it need not wait
 // for kube-proxy. Where a node may fail, it keeps kubeadm's two replicas.
 func (s Setup) dnsPatch() provision.File {
-	replicas := 1
+	replicas := cmp.Or(s.DNSReplicas, 1)
 	if s.VirtualIP.IsValid() {
-		replicas = 2
+		replicas = cmp.Or(s.DNSReplicas, 2)
 	}
 	return provision.File{Path: patchDir + "/corednsdeployment.yaml", Data: fmt.Sprintf(`spec:
   replicas: %d

@@ -3,11 +3,15 @@ package kubeadm
 import (
 	"context"
 	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"devk/pkg/config"
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/node/provision"
@@ -24,6 +28,8 @@ type Finishing struct {
 	ControlPlanes []driver.Runner
 	// Nodes are all that are up.
 	Nodes []state.Node
+	// Host is this computer's address for pods, if they have one.
+	Host netip.Addr
 	// New is true until the cluster has been through these phases once.
 	New    bool
 	Report event.Reporter
@@ -51,12 +57,15 @@ func (s Setup) Finish(ctx context.Context, f Finishing) error {
 			return err
 		})
 	}
+	if !f.New {
+		beside("host names", func() error { return nameHost(ctx, f.Client, f.Host) })
+	}
 	beside("nodes", func() error {
 		// With their pod ranges set, the controller manager hands out no others.
 		if err := s.declareNodes(ctx, f.Client, f.Nodes); err != nil || !f.New {
 			return err
 		}
-		beside("system pods", func() error { return s.headStart(ctx, f.Client, f.Nodes) })
+		beside("system pods", func() error { return s.headStart(ctx, f.Client, f.Nodes, f.Host) })
 		for _, runner := range f.ControlPlanes {
 			beside("controllers", func() error { return release(ctx, runner, f.Client) })
 		}
@@ -87,7 +96,7 @@ func release(ctx context.Context, runner driver.Runner, client *kube.Client) err
 
 // apiChanges are at the cluster's version, which is that of its oldest node.
 func (s Setup) apiChanges() ([]provision.Change, error) {
-	config, err := s.render(s.Version, "init")
+	rendered, err := s.render(s.Version, "init")
 	if err != nil {
 		return nil, err
 	}
@@ -97,10 +106,15 @@ func (s Setup) apiChanges() ([]provision.Change, error) {
 	}
 	// super-admin.conf works before the API server has made its roles.
 	const superAdmin = " --kubeconfig /etc/kubernetes/super-admin.conf"
-	prelude := shell.Vars("config", config) + "export GOGC=off\n" + relabelScript(s.Version, `config=$(relabel <<<"$config")`)
+	prelude := shell.Vars("config", rendered) + "export GOGC=off\n" + relabelScript(s.Version, `config=$(relabel <<<"$config")`)
 	const kubeadm, fromInput = "kubeadm init ", ` --config /dev/stdin <<<"$config" >/dev/null`
 	where := fmt.Sprint(s.Version, s.Endpoint())
-	return []provision.Change{
+	for _, patch := range s.userPatches() {
+		if strings.Contains(patch, config.KubeProxyKind) {
+			proxy += patch
+		}
+	}
+	changes := []provision.Change{
 		{
 			Name: "coredns", Prelude: prelude, Inputs: where, Files: []provision.File{s.dnsPatch()},
 			Script: kubeadm + "phase addon coredns" + superAdmin + fromInput,
@@ -111,11 +125,14 @@ func (s Setup) apiChanges() ([]provision.Change, error) {
 [ -z "$updating" ] || kubectl` + superAdmin + ` --namespace kube-system delete pods --selector k8s-app=kube-proxy --wait=false >/dev/null`,
 		},
 		{
-			Name: "cluster-info", Prelude: prelude, Inputs: config + s.Keys.CA.Cert,
+			Name: "cluster-info", Prelude: prelude, Inputs: rendered + s.Keys.CA.Cert,
 			Script: kubeadm + "--skip-token-print --skip-phases=preflight,certs,kubeconfig,etcd,control-plane,kubelet-start," +
 				"wait-control-plane,upload-certs,mark-control-plane,kubelet-finalize,addon,show-join-command" + fromInput,
 		},
-	}, nil
+	}
+	return slices.DeleteFunc(changes, func(change provision.Change) bool {
+		return change.Name == config.KubeProxy && s.KubeProxyMode == config.NoKubeProxy
+	}), nil
 }
 
 // ForgetAPIChanges is a script that makes Finish run its phases again.

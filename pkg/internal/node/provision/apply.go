@@ -10,7 +10,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/artifact/ociimage"
@@ -41,6 +44,8 @@ type Change struct {
 	Inputs string
 	// Prelude is a script that runs first, and is no reason to make the change again.
 	Prelude string
+	// Needs are shell patterns of files. If one matches nothing, the change has been undone, and is made again.
+	Needs []string
 }
 
 // Apply makes the changes in order with one command, runs the script always, and
@@ -53,7 +58,7 @@ func Apply(ctx context.Context, runner driver.Runner, always string, changes ...
 			return nil, err
 		}
 		id := change.Name + " " + change.digest(unpack)
-		script = append(script, "if begin "+id+"; then", change.Prelude, unpack+change.Script, "finish "+id, "fi")
+		script = append(script, "if begin "+id+" "+shellescape.QuoteCommand(change.Needs)+"; then", change.Prelude, unpack+change.Script, "finish "+id, "fi")
 	}
 	output, err := shell.Output(ctx, runner, strings.Join(append(script, "exec 9>&-", always), "\n"))
 	var applied []string
@@ -63,6 +68,12 @@ func Apply(ctx context.Context, runner driver.Runner, always string, changes ...
 		}
 	}
 	return applied, err
+}
+
+// Sparing returns the change without the files whose paths match.
+func (c Change) Sparing(match func(path string) bool) Change {
+	c.Files = slices.DeleteFunc(slices.Clone(c.Files), func(file File) bool { return match(file.Path) })
+	return c
 }
 
 // digest leaves the script's comments out. Rewording one would otherwise restart services on every node that exists.

@@ -2,14 +2,16 @@
 applied=/etc/devk/applied
 mkdir -p $applied /run/devk
 
-# begin NAME DIGEST succeeds if the change is still to be made. It sets $updating
+# begin NAME DIGEST PATTERN... succeeds if the change is still to be made. It sets $updating
 # if another version was made before. The lock outlasts a devk that was killed.
 begin() {
 	exec 9>"/run/devk/$1.lock"
 	flock 9
 	updating=
 	[ -e "$applied/$1" ] || return 0
-	[ "$(<"$applied/$1")" != "$2" ] || return 1
+	local pattern lost=
+	for pattern in "${@:3}"; do compgen -G "$pattern" >/dev/null || lost=yes; done
+	[[ $lost || $(<"$applied/$1") != "$2" ]] || return 1
 	updating=yes
 	: >"$applied/$1"
 }

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"net/netip"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"devk/pkg/driver"
 	"devk/pkg/internal/sys/shell"
 )
 
@@ -37,9 +39,24 @@ func text(address netip.Addr) string {
 	return string(encoded)
 }
 
+// HostAliases are the names that nodes and pods have for this computer.
+func HostAliases() []string {
+	return []string{"host.devk.internal", "host.minikube.internal", "host.docker.internal", "host.containers.internal"}
+}
+
+// FindHost returns Host or, failing that, the address that the node has settled on. It is zero if there is none.
+func (p Peers) FindHost(ctx context.Context, runner driver.Runner) (netip.Addr, error) {
+	if p.Host.IsValid() {
+		return p.Host, nil
+	}
+	output, err := shell.Output(ctx, runner, `sed -n 's/ host\.devk\.internal .*//p' /etc/hosts | tail -n 1`)
+	host, _ := netip.ParseAddr(output)
+	return host, err
+}
+
 // Change installs the script, and has it run at boot.
 func (p Peers) Change() Change {
-	variables := shell.Vars("hosts", p.Hosts, "routes", p.Routes, "host", text(p.Host), "host_names", strings.Join(p.HostNames, " "), "ipv4", text(p.IPv4), "ipv6", text(p.IPv6))
+	variables := shell.Vars("hosts", p.Hosts, "routes", p.Routes, "host", text(p.Host), "aliases", strings.Join(HostAliases(), " "), "host_names", strings.Join(p.HostNames, " "), "ipv4", text(p.IPv4), "ipv6", text(p.IPv6))
 	return service("peers", "Names of and routes to the cluster's nodes", "Restart=on-failure", variables+withoutComments(peersScript))
 }
 

@@ -13,7 +13,7 @@ done
 file=$(readlink -f /etc/hosts)
 new=$(
 	sed '/^# BEGIN devk/,/^# END devk/d' "$file" | grep '' || true
-	printf '# BEGIN devk\n%s%s# END devk' "$hosts" "${host:+$host host.devk.internal$'\n'}"
+	printf '# BEGIN devk\n%s%s# END devk' "$hosts" "${host:+$host $aliases$'\n'}"
 )
 if [ "$new" != "$(<"$file")" ]; then
 	cp -a "$file" "$file.devk" && echo "$new" >"$file.devk"

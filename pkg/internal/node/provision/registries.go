@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"devk/pkg/config"
 	"devk/pkg/internal/sys/shell"
 )
 
@@ -26,21 +27,56 @@ type RegistryHosts struct {
 type Mirror struct {
 	URL        string
 	SkipVerify bool
+	// PullOnly is true of one that is never asked what a tag stands for.
+	PullOnly bool
+	// Token is that of the cluster's image server. Such a mirror may be gone, and gets little time to answer.
+	Token string
 }
 
-// Registries sets mirrors of Docker Hub, and the registries that may have a bad certificate or no TLS.
-func Registries(mirrors, insecure []string) Change {
+func (m Mirror) table() string {
+	capabilities := `"pull", "resolve"`
+	if m.PullOnly {
+		capabilities = `"pull"`
+	}
+	text := fmt.Sprintf("\n[host.%q]\ncapabilities = [%s]\nskip_verify = %t\n", m.URL, capabilities, m.SkipVerify)
+	if m.Token != "" {
+		text += fmt.Sprintf("dial_timeout = \"1s\"\nheader = {Authorization = %q}\n", "Bearer "+m.Token)
+	}
+	return text
+}
+
+// Registries sets mirrors, and the registries that may have a bad certificate or no TLS.
+// For every registry, first is asked before those and last after them.
+func Registries(mirrors, insecure []string, first, last []Mirror) Change {
 	var all []RegistryHosts
-	hub := RegistryHosts{Registry: "docker.io", Server: "https://registry-1.docker.io"}
-	for _, mirror := range mirrors {
-		parsed, err := url.Parse(mirror)
-		hub.Mirrors = append(hub.Mirrors, Mirror{mirror, err == nil && slices.Contains(insecure, parsed.Host)})
+	of := func(registry string) *RegistryHosts {
+		at := slices.IndexFunc(all, func(hosts RegistryHosts) bool { return hosts.Registry == registry })
+		if at < 0 {
+			at, all = len(all), append(all, RegistryHosts{Registry: registry, Mirrors: slices.Clone(first), Server: "https://" + registry})
+		}
+		return &all[at]
 	}
 	for _, host := range insecure {
-		all = append(all, RegistryHosts{Registry: host, Mirrors: []Mirror{{"https://" + host, true}}, Server: "http://" + host})
+		of(host).Server = "http://" + host
 	}
-	if len(mirrors) > 0 {
-		all = append(all, hub)
+	for _, mirror := range mirrors {
+		registry, address := config.SplitMirror(mirror)
+		hosts := of(registry)
+		parsed, err := url.Parse(address)
+		hosts.Mirrors = append(hosts.Mirrors, Mirror{URL: address, SkipVerify: err == nil && slices.Contains(insecure, parsed.Host)})
+		if registry == config.DockerHub {
+			hosts.Server = "https://registry-1.docker.io"
+		}
+	}
+	for _, host := range insecure {
+		of(host).Mirrors = append(of(host).Mirrors, Mirror{URL: "https://" + host, SkipVerify: true})
+	}
+	if len(first)+len(last) > 0 {
+		// With no server, containerd ends with the registry that the image names.
+		of("_default").Server = ""
+	}
+	for i := range all {
+		all[i].Mirrors = append(all[i].Mirrors, last...)
 	}
 	return Hosts("registries", all)
 }
@@ -53,9 +89,10 @@ func Hosts(name string, registries []RegistryHosts) Change {
 	for _, registry := range registries {
 		text := fmt.Sprintf("%s\nserver = %q\n", mark, registry.Server)
 		for _, mirror := range registry.Mirrors {
-			text += fmt.Sprintf("\n[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\nskip_verify = %t\n", mirror.URL, mirror.SkipVerify)
+			text += mirror.table()
 		}
 		file := File{Path: strings.Join([]string{hostsDir, registry.Registry, "hosts.toml"}, "/"), Data: text}
+		file.Secret = slices.ContainsFunc(registry.Mirrors, func(mirror Mirror) bool { return mirror.Token != "" })
 		change.Files, keep = append(change.Files, file), keep+file.Path+" "
 	}
 	change.Script = shell.Vars("mark", mark, "keep", keep) + hostsScript

@@ -51,6 +51,27 @@ copy() {
 	cp --archive --reflink=auto "$1/." "$2"
 }
 
+# lasting prints where the files lie of each folder that hostPath volumes commonly use. It leaves
+# out one with a mount of the user's at or in it, and all those of a host that exists without devk.
+lasting() {
+	local folder kept
+	[ ! -e /var/lib/devk-host ] || return 0
+	for folder in /data /tmp/hostpath-provisioner /tmp/hostpath_pv; do
+		kept=/var/lib/devk/folders$folder
+		if [ "$folder" -ef "$kept" ]; then
+			[ -n "$(mounts_in "$folder" "$kept" | grep -vxF "$folder")" ] || echo "$kept"
+		elif [[ ! -L $folder && ! $(mounts_in "$folder") ]]; then
+			echo "$folder"
+		fi
+	done
+}
+
+# move_all FROM TO moves what is in a folder, which may itself be mounted.
+move_all() {
+	mkdir -p "$1" "$2"
+	find "$1" -mindepth 1 -maxdepth 1 -exec mv --target-directory="$2" {} +
+}
+
 discard() {
 	remove "$saved"
 	unpin "$name"
@@ -59,6 +80,7 @@ discard() {
 save() {
 	discard
 	copy $volumes "$saved/volumes" || { discard; exit 1; }
+	for folder in $(lasting); do copy "$folder" "$saved/folders/${folder##*/}" || { discard; exit 1; }; done
 	for image in $(images ls --quiet); do
 		case $image in
 		*/SNAPSHOT/* | sha256:* | registry.k8s.io/kube-* | registry.k8s.io/etcd:* | registry.k8s.io/pause:*) ;;
@@ -82,6 +104,9 @@ stage() {
 	[ "$name" != _baseline ] || return 0
 	[ -d "$saved/volumes" ] || { echo "the node has lost its part of the snapshot" >&2; exit 1; }
 	copy "$saved/volumes" $work/new || { tidy; exit 1; }
+	for folder in $(lasting); do
+		[ ! -d "$saved/folders/${folder##*/}" ] || copy "$saved/folders/${folder##*/}" "$work/folders/new$folder" || { tidy; exit 1; }
+	done
 	sync --file-system $work
 }
 
@@ -97,11 +122,18 @@ halt_all() { halt etcd; }
 set_aside() {
 	check_mounts
 	mv $volumes $work/old
+	for folder in $(lasting); do
+		[ ! -d "$work/folders/new$folder" ] || move_all "$folder" "$work/folders/old$folder"
+	done
 }
 
 install_staged() {
 	remove $volumes
 	mv $work/new $volumes
+	: >$work/installing
+	for folder in $(lasting); do
+		[ ! -d "$work/folders/new$folder" ] || move_all "$work/folders/new$folder" "$folder"
+	done
 	[ "$name" = _baseline ] || { : >$work/pins && retag "$name" _undo; }
 }
 
@@ -116,6 +148,13 @@ empty_scratch() {
 
 put_back() {
 	[ ! -e $work/pins ] || retag _undo
+	for folder in $(lasting); do
+		[[ ! -e $work/installing || ! -d $work/folders/old$folder ]] || find "$folder" -mindepth 1 -delete
+	done
+	rm -f $work/installing
+	for folder in $(lasting); do
+		[ ! -d "$work/folders/old$folder" ] || move_all "$work/folders/old$folder" "$folder"
+	done
 	[ -e $work/old ] || return 0
 	remove $volumes
 	mv $work/old $volumes

@@ -56,6 +56,8 @@ const (
 	UnsupportedVersion ID = "K8S_UNSUPPORTED_VERSION"
 	Bootstrap          ID = "K8S_INSTALL_FAILED"
 	ComponentCrashed   ID = "K8S_COMPONENT_CRASHED"
+	Unhealthy          ID = "K8S_UNHEALTHY"
+	WorkloadFails      ID = "K8S_POD_FAILING"
 	WaitTimeout        ID = "K8S_WAIT_TIMEOUT"
 )
 
@@ -129,6 +131,8 @@ func general() []Info {
 		{Provision, 80, "The node could not be set up.", "Read its logs with: devk logs"},
 		{UnsupportedVersion, 106, "devk cannot run that Kubernetes version.", "Pass --kubernetes-version=stable."},
 		{Bootstrap, 100, "kubeadm failed.", "Put right what it reports, then run devk start again."},
+		{Unhealthy, 100, "A part of a running cluster does not do its job.", "Run devk start, which puts most parts back. See more with: devk logs --problems"},
+		{WorkloadFails, 100, "A pod of yours cannot start, or keeps failing.", "Look at it with: devk logs --problems"},
 		{ComponentCrashed, 100, "A Kubernetes component exits as soon as it starts.", "Correct --extra-config or --feature-gates (an empty value clears them), then run devk start again."},
 		{WaitTimeout, 102, "The cluster did not become usable in time. It is still running.", "Read its logs with devk logs, or start again with a longer --wait-timeout."},
 	}

@@ -13,6 +13,7 @@ func Secrets(text string) string {
 		{`\b([a-z0-9]{6})\.[a-z0-9]{16}\b`, "${1}." + hidden},
 		{`(?i)(authorization:? *(?:bearer|basic) +)[\w.~+/=-]+`, "${1}" + hidden},
 		{`(?i)((?:password|passwd|client-secret|token|key-data)\\?"? ?(?:=|: ?)\\?"?)[^\s"\\,]+`, "${1}" + hidden},
+		{`(?i)(name: \S*(?:pass|secret|token|key|credential)\S*\n\s*value: ).*`, "${1}" + hidden},
 	} {
 		text = regexp.MustCompile(rule.pattern).ReplaceAllString(text, rule.replacement)
 	}

@@ -83,7 +83,7 @@ func All() []Addon {
 		},
 		{
 			Name: "ingress", aliases: []string{"traefik"}, Summary: "Traefik, serving Ingresses on the node's ports 80 and 443",
-			Images: []extras.Image{extras.Traefik()}, manifest: "ingress.yaml",
+			Images: []extras.Image{extras.Traefik()}, manifest: "ingress.yaml", onNode: nginxClass,
 			probe: "/api/v1/namespaces/traefik/services/traefik-health:8080/proxy/ping",
 		},
 		{Name: LoadBalancer, Summary: "An address for each Service of type LoadBalancer", onNode: loadBalancer},
@@ -105,7 +105,7 @@ func All() []Addon {
 		{
 			Name: Storage, aliases: []string{"default-storageclass", "storage-provisioner", "storage-provisioner-rancher"},
 			Summary: "The default StorageClass, with volumes in folders on the node",
-			Images:  []extras.Image{extras.LocalPath(), extras.BusyBox()}, manifest: "storage.yaml",
+			Images:  []extras.Image{extras.LocalPath(), extras.BusyBox()}, manifest: "storage.yaml", onNode: sharedVolumes,
 		},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -165,7 +166,16 @@ func (i Installer) Await(ctx context.Context, addon Addon) error {
 	if addon.probe == "" {
 		return nil
 	}
+	// A request for a pod that has gone is never answered, so each try has a limit. That grows, for a slow host.
+	patience := time.Second
 	return kube.Retry(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		defer func() {
+			if ctx.Err() != nil {
+				patience += patience / 2
+			}
+		}()
 		answer, err := i.Client.Request(http.MethodGet, addon.probe).DoRaw(ctx)
 		if err == nil && !bytes.Contains(answer, []byte(addon.probeWants)) {
 			err = fmt.Errorf("%s has nothing yet", addon.probe)

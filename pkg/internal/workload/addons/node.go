@@ -10,25 +10,39 @@ import (
 	"devk/pkg/internal/sys/shell"
 )
 
-func loadBalancer(facts Facts, enabled bool) []provision.Change {
-	const program, wanted = "/etc/devk/load-balancer", "/etc/systemd/system/devk.target.wants"
+// controller runs an embedded script as a service. The script undoes its work when it is given the word "release".
+func controller(name string, enabled bool, variables ...string) []provision.Change {
+	const units = "/etc/systemd/system"
+	program, unit := "/etc/devk/"+name, "devk-"+name+".service"
+	script := shell.Vars("program", program, "unit", unit, "wanted", units+"/devk.target.wants")
 	if !enabled {
-		return []provision.Change{{Name: "load-balancer", Script: fmt.Sprintf(`if [ -e %[1]s ]; then
-	systemctl stop devk-load-balancer
-	bash %[1]s release
-	rm -f %[1]s %[2]s/devk-load-balancer.service
-fi`, program, wanted)}}
+		return []provision.Change{{Name: name, Script: script + `if [ -e $program ]; then
+	systemctl stop $unit
+	bash $program release
+	rm -f $program $wanted/$unit
+fi`}}
 	}
-	variables := shell.Vars("node", facts.NodeIP.String(), "pool", strings.Trim(fmt.Sprint(facts.Pool), "[]"))
 	return []provision.Change{{
-		Name: "load-balancer",
+		Name: name,
 		Files: []provision.File{
-			{Path: program, Data: variables + embeddedFile("load-balancer.sh")},
-			{Path: "/etc/systemd/system/devk-load-balancer.service", Data: embeddedFile("load-balancer.service")},
+			{Path: program, Data: shell.Vars(append(variables, "controller", name)...) + embeddedFile("controller.sh") + embeddedFile(name+".sh")},
+			{Path: units + "/" + unit, Data: strings.ReplaceAll(embeddedFile("controller.service"), "NAME", name)},
 		},
 		// `systemctl enable` would reload systemd, which a start has no time for.
-		Script: fmt.Sprintf("mkdir -p %[1]s\nln -sf ../devk-load-balancer.service %[1]s/\nsystemctl restart --no-block devk-load-balancer", wanted),
+		Script: script + "mkdir -p $wanted\nln -sf ../$unit $wanted/\nsystemctl restart --no-block $unit",
 	}}
+}
+
+func loadBalancer(facts Facts, enabled bool) []provision.Change {
+	return controller("load-balancer", enabled, "node", facts.NodeIP.String(), "pool", strings.Trim(fmt.Sprint(facts.Pool), "[]"))
+}
+
+func sharedVolumes(facts Facts, enabled bool) []provision.Change {
+	return controller("shared-volumes", enabled, "node", facts.Node)
+}
+
+func nginxClass(facts Facts, enabled bool) []provision.Change {
+	return controller("nginx-class", enabled, "node", facts.NodeIP.String())
 }
 
 // registry makes localhost:PORT mean the registry on a node, as it does on this computer.

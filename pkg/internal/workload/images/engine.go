@@ -82,6 +82,15 @@ type engineImage struct {
 	}
 }
 
+// OnHost reports whether any of the engines has an image of this name.
+func OnHost(ctx context.Context, engines []Engine, log *slog.Logger, image string) bool {
+	full, err := Normalize(image)
+	return err == nil && slices.ContainsFunc(engines, func(engine Engine) bool {
+		_, err := engine.ask(ctx, log, "image", "inspect", "--format={{.Id}}", Familiar(full))
+		return err == nil
+	})
+}
+
 // FromEngines reads an image from the first engine that has it. If none does, it
 // tries otherwise, which may be nil.
 func FromEngines(engines []Engine, name string, otherwise Source) Source {

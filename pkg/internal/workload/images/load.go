@@ -22,12 +22,22 @@ import (
 	"devk/pkg/internal/sys/shell"
 )
 
-// Nodes are the machines of one cluster. The first answers for them all.
+// Nodes are the machines of one cluster.
 type Nodes struct {
 	Runners []driver.Runner
 	Arch    string
 	// Store has the scratch space, the log and the reporter.
 	Store *cache.Cache
+	// Changed, if set, is told of the names that the nodes have gained or lost.
+	Changed func(names ...string) error
+}
+
+// done finishes a change of names.
+func (n Nodes) done(err error, names ...string) error {
+	if err != nil || n.Changed == nil {
+		return err
+	}
+	return n.Changed(names...)
 }
 
 // Source is where images come from.
@@ -92,7 +102,7 @@ func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, err
 	if to.meter != nil {
 		to.meter.Finish(err)
 	}
-	return to.loaded, reason.ImageFailed.Wrap(err, "Could not load the image")
+	return to.loaded, reason.ImageFailed.Wrap(n.done(err, to.loaded.Images...), "Could not load the image")
 }
 
 func survey(ctx context.Context, runner driver.Runner) (map[v1.Hash]int64, error) {

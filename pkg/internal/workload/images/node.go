@@ -1,17 +1,20 @@
 package images
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"devk/pkg/driver"
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/hostcmd"
+	"devk/pkg/internal/sys/parallel"
 	"devk/pkg/internal/sys/shell"
 )
 
@@ -21,19 +24,37 @@ type Listed struct {
 	RepoDigests []string `json:"repoDigests"`
 	RepoTags    []string `json:"repoTags"`
 	Size        string   `json:"size"`
+	// holder is a node that has it.
+	holder driver.Runner
 }
 
-// List returns the first node's images.
+// List returns the images of all nodes.
 func (n Nodes) List(ctx context.Context) ([]Listed, error) {
-	output, err := shell.Output(ctx, n.Runners[0], "crictl images --output=json")
-	if err != nil {
+	lists := make([]struct{ Images []Listed }, len(n.Runners))
+	if err := parallel.All(n.Runners, func(i int, runner driver.Runner) error {
+		output, err := shell.Output(ctx, runner, "crictl images --output=json")
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal([]byte(output), &lists[i])
+	}); err != nil {
 		return nil, reason.ImageFailed.Wrap(err, "Could not list images")
 	}
-	var list struct{ Images []Listed }
-	if err := json.Unmarshal([]byte(output), &list); err != nil {
-		return nil, fmt.Errorf("reading the list of images: %w", err)
+	all := []Listed{}
+	union := func(a, b []string) []string {
+		return append([]string{}, slices.Compact(slices.Sorted(slices.Values(append(a, b...))))...)
 	}
-	return list.Images, nil
+	for i, list := range lists {
+		for _, image := range list.Images {
+			if at := slices.IndexFunc(all, func(other Listed) bool { return other.ID == image.ID }); at >= 0 {
+				all[at].RepoTags, all[at].RepoDigests = union(all[at].RepoTags, image.RepoTags), union(all[at].RepoDigests, image.RepoDigests)
+			} else {
+				image.holder = n.Runners[i]
+				all = append(all, image)
+			}
+		}
+	}
+	return all, nil
 }
 
 // Tags lists the names of images, in order.
@@ -43,7 +64,7 @@ func Tags(images []Listed) []string {
 		tags = append(tags, image.RepoTags...)
 	}
 	slices.Sort(tags)
-	return tags
+	return slices.Compact(tags)
 }
 
 // find returns an image and the name that containerd has for it, given a name or the start of an ID.
@@ -86,7 +107,7 @@ func (n Nodes) Remove(ctx context.Context, name string) error {
 		names = slices.Concat(image.RepoTags, image.RepoDigests, []string{image.ID})
 	}
 	err = n.onAll(ctx, `ctr --namespace k8s.io images rm --sync "$@"`, names...)
-	return reason.ImageFailed.Wrap(err, "Could not remove {name}", "name", name)
+	return reason.ImageFailed.Wrap(n.done(err, names...), "Could not remove {name}", "name", name)
 }
 
 // Tag gives an image another name.
@@ -95,11 +116,22 @@ func (n Nodes) Tag(ctx context.Context, name, newName string) error {
 	if err != nil {
 		return err
 	}
-	_, source, err := n.find(ctx, name)
+	image, source, err := n.find(ctx, name)
 	if err != nil || source == target {
 		return err
 	}
-	return reason.ImageFailed.Wrap(n.onAll(ctx, `ctr --namespace k8s.io images tag --force "$1" "$2"`, source, target), "Could not tag {image}", "image", name)
+	// A pod may have pulled it to only some nodes.
+	err = parallel.Each(ctx, n.Runners, func(ctx context.Context, runner driver.Runner) error {
+		script := shell.Vars("source", source, "target", target) + `ctr --namespace k8s.io images tag --force "$source" "$target"`
+		_, err := shell.Output(ctx, runner, script)
+		if err != nil && runner != image.holder {
+			if err = n.copy(ctx, image.holder, runner, source); err == nil {
+				_, err = shell.Output(ctx, runner, script)
+			}
+		}
+		return err
+	})
+	return reason.ImageFailed.Wrap(n.done(err, target), "Could not tag {image}", "image", name)
 }
 
 // Pull has every node pull an image, as it would for a pod.
@@ -108,7 +140,7 @@ func (n Nodes) Pull(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return reason.ImageFailed.Wrap(n.onAll(ctx, `crictl pull "$1"`, full), "Could not pull {image}", "image", name)
+	return reason.ImageFailed.Wrap(n.done(n.onAll(ctx, `crictl pull "$1"`, full), full), "Could not pull {image}", "image", name)
 }
 
 //go:embed save.sh
@@ -116,11 +148,39 @@ var saveScript string
 
 // Save writes an image as an archive that is both Docker's and OCI's.
 func (n Nodes) Save(ctx context.Context, name string, out io.Writer) error {
-	_, full, err := n.find(ctx, name)
+	image, full, err := n.find(ctx, name)
 	if err != nil {
 		return err
 	}
-	return reason.ImageFailed.Wrap(shell.Pipe(ctx, n.Runners[0], nil, out, shell.Args(saveScript, full, n.Arch)...), "Could not save {image}", "image", name)
+	return reason.ImageFailed.Wrap(shell.Pipe(ctx, image.holder, nil, out, shell.Args(saveScript, full, n.Arch)...), "Could not save {image}", "image", name)
+}
+
+// copy sends an image from one node to another.
+func (n Nodes) copy(ctx context.Context, from, to driver.Runner, name string) error {
+	return hostcmd.Feed(func(out io.Writer) error {
+		return shell.Pipe(ctx, from, nil, out, shell.Args(saveScript, name, n.Arch)...)
+	}, func(archive io.Reader) error {
+		_, err := Nodes{Runners: []driver.Runner{to}, Arch: n.Arch, Store: n.Store}.Load(ctx, FromStream(name, archive), "")
+		return err
+	})
+}
+
+// Manifest is what a name stands for on a node.
+type Manifest struct {
+	MediaType, Digest string
+	Content           []byte
+}
+
+// Manifest reads that of a full name from the first node.
+func (n Nodes) Manifest(ctx context.Context, name string) (manifest Manifest, err error) {
+	var out bytes.Buffer
+	err = shell.Stream(ctx, n.Runners[0], shell.Vars("name", name)+`read -r _ type digest _ < <(ctr --namespace k8s.io images ls "name==$name" | sed 1d)
+echo "$type $digest"
+ctr --namespace k8s.io content get "$digest"`, &out)
+	head, content, _ := bytes.Cut(out.Bytes(), []byte("\n"))
+	manifest.MediaType, manifest.Digest, _ = strings.Cut(string(head), " ")
+	manifest.Content = content
+	return manifest, err
 }
 
 // WarnOfLatest points out the names that Kubernetes would pull in spite of a load.

@@ -3,11 +3,13 @@ package services
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"io"
 	"log/slog"
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -18,11 +20,15 @@ import (
 )
 
 //go:embed relay.pl
+var perlRelay string
+
+//go:embed relay.sh
 var relay string
 
 // Forwarder carries TCP connections through a node. It needs no route and no root.
 type Forwarder struct {
-	Runner driver.Runner
+	// OnNode runs work with a runner for the node.
+	OnNode func(ctx context.Context, work func(driver.Runner) error) error
 	Log    *slog.Logger
 }
 
@@ -34,8 +40,8 @@ type Forward struct {
 	busy    sync.WaitGroup
 }
 
-// Listen forwards from local, whose port may be zero for any, until Close.
-func (f Forwarder) Listen(ctx context.Context, local, target netip.AddrPort) (*Forward, error) {
+// Listen forwards from local, whose port may be zero for any, until Close. If clients are named, it turns all others away.
+func (f Forwarder) Listen(ctx context.Context, local, target netip.AddrPort, clients ...netip.Prefix) (*Forward, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", local.String())
 	if err != nil {
 		return nil, reason.PortTaken.New("The host port {address} cannot be published", "address", local.String()).Because(err)
@@ -50,27 +56,43 @@ func (f Forwarder) Listen(ctx context.Context, local, target netip.AddrPort) (*F
 			if err != nil {
 				return
 			}
-			forward.busy.Go(func() { f.carry(ctx, client, target) })
+			forward.busy.Go(func() {
+				defer client.Close()
+				peer, _ := netip.ParseAddrPort(client.RemoteAddr().String())
+				if len(clients) > 0 && !slices.ContainsFunc(clients, func(allowed netip.Prefix) bool { return allowed.Contains(peer.Addr().Unmap()) }) {
+					return
+				}
+				if err := f.OnNode(ctx, func(runner driver.Runner) error { return carry(ctx, runner, client, target) }); err != nil {
+					f.Log.Debug("a forwarded connection failed", "target", target, "error", err)
+				}
+			})
 		}
 	})
 	return forward, nil
 }
 
-func (f Forwarder) carry(ctx context.Context, client net.Conn, target netip.AddrPort) {
-	defer client.Close()
+// carry prefers a connection of SSH's own, since a server allows only a few commands at once.
+func carry(ctx context.Context, runner driver.Runner, client net.Conn, target netip.AddrPort) error {
+	if dialer, can := runner.(driver.Dialer); can {
+		server, err := dialer.Dial(ctx, target)
+		if err == nil {
+			hostnet.Splice(ctx, client, server)
+		}
+		if !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
 	// A runner waits for its input to end, which a client that is still listening never does.
 	input, feed, err := os.Pipe()
-	if err == nil {
-		defer input.Close()
-		go func() {
-			_, _ = io.Copy(feed, client)
-			_ = feed.Close()
-		}()
-		err = shell.Pipe(ctx, f.Runner, input, client, "perl", "-e", relay, target.Addr().String(), strconv.Itoa(int(target.Port())))
-	}
 	if err != nil {
-		f.Log.Debug("a forwarded connection failed", "target", target, "error", err)
+		return err
 	}
+	defer input.Close()
+	go func() {
+		_, _ = io.Copy(feed, client)
+		_ = feed.Close()
+	}()
+	return shell.Pipe(ctx, runner, input, client, shell.Args(relay, target.Addr().String(), strconv.Itoa(int(target.Port())), perlRelay)...)
 }
 
 // Close frees the port and ends its connections.

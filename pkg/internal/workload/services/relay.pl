@@ -1,5 +1,5 @@
 # This joins its input and output to a TCP address, and passes on each side's
-# end. Every Debian system has Perl, and bash cannot half close a socket.
+# end.
 use IO::Socket::INET;
 my $peer = IO::Socket::INET->new(PeerAddr => $ARGV[0], PeerPort => $ARGV[1], Timeout => 10) or die "$@\n";
 sub copy { my ($from, $to) = @_; $to->autoflush; while (sysread $from, my $data, 65536) { print $to $data or last } }

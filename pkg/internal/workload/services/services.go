@@ -94,6 +94,16 @@ func (r Reach) Direct(port corev1.ServicePort) (netip.AddrPort, bool) {
 	return netip.AddrPort{}, false
 }
 
+// Balanced returns the addresses that a load balancer or a tunnel has given the port, and that this computer reaches.
+func (r Reach) Balanced(service corev1.Service, port corev1.ServicePort) (addresses []netip.AddrPort) {
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		if address, err := netip.ParseAddr(ingress.IP); err == nil && (r.Routable || address.IsLoopback()) {
+			addresses = append(addresses, netip.AddrPortFrom(address, uint16(port.Port)))
+		}
+	}
+	return addresses
+}
+
 // Inside returns the port's address within the cluster.
 func Inside(service corev1.Service, port corev1.ServicePort) (netip.AddrPort, error) {
 	address, err := netip.ParseAddr(service.Spec.ClusterIP)

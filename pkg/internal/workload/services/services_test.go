@@ -54,7 +54,7 @@ func TestForwardPassesOnEachEnd(t *testing.T) {
 			_ = peer.Close()
 		}
 	}()
-	forwarder := Forwarder{thisComputer{}, slog.New(slog.DiscardHandler)}
+	forwarder := Forwarder{func(_ context.Context, work func(driver.Runner) error) error { return work(thisComputer{}) }, slog.New(slog.DiscardHandler)}
 	forward, err := forwarder.Listen(t.Context(), netip.MustParseAddrPort("127.0.0.1:0"), netip.MustParseAddrPort(server.Addr().String()))
 	if err != nil {
 		t.Fatal(err)

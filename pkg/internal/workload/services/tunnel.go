@@ -1,17 +1,21 @@
 package services
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"devk/pkg/config"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/report/event"
 	"devk/pkg/internal/report/reason"
@@ -26,13 +30,40 @@ type Tunnel struct {
 	Address netip.Addr
 	Report  event.Reporter
 
-	// forwards is by the address in the cluster. A port that could not be had is nil.
-	forwards map[netip.AddrPort]*Forward
+	// A port that could not be had is nil among forwards.
+	forwards map[route]*Forward
+	// named has the ports that the user has been told are not forwarded.
+	named map[string]bool
+}
+
+// route is an address in the cluster, and its Service's loadBalancerSourceRanges.
+type route struct {
+	target  netip.AddrPort
+	clients string
+}
+
+func (t *Tunnel) routesOf(service corev1.Service) (routes []route) {
+	// One with a class is for that class's controller.
+	if service.Spec.LoadBalancerClass != nil {
+		return nil
+	}
+	clients := cmp.Or(strings.Join(service.Spec.LoadBalancerSourceRanges, ","), service.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey])
+	for _, port := range service.Spec.Ports {
+		name := fmt.Sprintf("%s/%s:%d/%s", service.Namespace, service.Name, port.Port, port.Protocol)
+		if target, err := Inside(service, port); err == nil && port.Protocol == corev1.ProtocolTCP {
+			routes = append(routes, route{target, clients})
+		} else if !t.named[name] {
+			t.named[name] = true
+			t.Report.Warn(reason.ServiceNotReady.New("{name} is not forwarded, since a tunnel carries only TCP", "name", name).
+				WithFix("Publish its node port with: {command}", "command", fmt.Sprintf("devk start --ports=+%d:%d/udp", port.Port, port.NodePort)))
+		}
+	}
+	return routes
 }
 
 // Run follows the Services until ctx ends, and then takes its address off them.
 func (t *Tunnel) Run(ctx context.Context) error {
-	t.forwards = map[netip.AddrPort]*Forward{}
+	t.forwards, t.named = map[route]*Forward{}, map[string]bool{}
 	err := t.Client.Follow(ctx, allServices, loadBalancers, func() error { return t.update(ctx, true) })
 	tidyCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
@@ -44,10 +75,10 @@ func (t *Tunnel) Run(ctx context.Context) error {
 
 func (t *Tunnel) update(ctx context.Context, open bool) error {
 	list, err := kube.Get[corev1.ServiceList](ctx, t.Client, allServices+"?fieldSelector="+loadBalancers)
-	targets, wanted := make([][]netip.AddrPort, len(list.Items)), map[netip.AddrPort]bool{}
+	targets, wanted := make([][]route, len(list.Items)), map[route]bool{}
 	for i, service := range list.Items {
-		for _, port := range TCPPorts(service) {
-			if target, err := Inside(service, port); err == nil && open {
+		for _, target := range t.routesOf(service) {
+			if open {
 				targets[i], wanted[target] = append(targets[i], target), true
 			}
 		}
@@ -69,13 +100,19 @@ func (t *Tunnel) update(ctx context.Context, open bool) error {
 	return err
 }
 
-func (t *Tunnel) open(ctx context.Context, service corev1.Service, target netip.AddrPort) bool {
-	previous, tried := t.forwards[target]
+func (t *Tunnel) open(ctx context.Context, service corev1.Service, way route) bool {
+	previous, tried := t.forwards[way]
 	if previous != nil {
 		return true
 	}
-	forward, err := t.Listen(ctx, netip.AddrPortFrom(t.Address, target.Port()), target)
-	if t.forwards[target] = forward; err == nil {
+	var clients []netip.Prefix
+	for _, text := range config.SplitList([]string{way.clients}) {
+		// One that cannot be read admits nobody.
+		allowed, _ := netip.ParsePrefix(text)
+		clients = append(clients, allowed)
+	}
+	forward, err := t.Listen(ctx, netip.AddrPortFrom(t.Address, way.target.Port()), way.target, clients...)
+	if t.forwards[way] = forward; err == nil {
 		t.Report.Info("Forwarding {address} to {name}", "address", forward.Address.String(), "name", service.Namespace+"/"+service.Name)
 	} else if !tried {
 		t.Report.Warn(reason.Of(err).WithFix("Run: {command}", "command", "devk service -n "+service.Namespace+" "+service.Name))

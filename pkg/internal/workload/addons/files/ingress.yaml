@@ -11,6 +11,11 @@ metadata:
   annotations: {ingressclass.kubernetes.io/is-default-class: "true"}
 spec: {controller: traefik.io/ingress-controller}
 ---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata: {name: devk-nginx}
+spec: {controller: devk/nginx}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: traefik, namespace: traefik}
@@ -19,7 +24,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: "devk:ingress"}
 rules:
-  - {apiGroups: [""], resources: [nodes, secrets, services], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [configmaps, namespaces, nodes, secrets, services], verbs: [get, list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingressclasses, ingresses], verbs: [get, list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [update]}
@@ -43,6 +48,7 @@ spec:
     spec:
       serviceAccountName: traefik
       nodeSelector: {kubernetes.io/hostname: "{{.Node}}"}
+      tolerations: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]
       enableServiceLinks: false
       terminationGracePeriodSeconds: 1
       securityContext: {runAsUser: 65534}
@@ -59,6 +65,10 @@ spec:
             - --ping
             - --providers.providersthrottleduration=100ms
             - --providers.kubernetesingress.ingressendpoint.ip={{.NodeIP}}
+            - --providers.kubernetesingressnginx.ingressclass=devk-nginx
+            - --providers.kubernetesingressnginx.controllerclass=devk/nginx
+            - --providers.kubernetesingressnginx.httpentrypoint=web
+            - --providers.kubernetesingressnginx.httpsentrypoint=websecure
           # With a hostIP, these leave ports 80 and 443 of LoadBalancer addresses alone.
           ports:
             - {containerPort: 8000, hostPort: 80, hostIP: "{{.NodeIP}}"}

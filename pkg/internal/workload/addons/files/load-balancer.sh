@@ -1,7 +1,5 @@
 # Gives each LoadBalancer Service an address from $pool. The node answers for the
 # address on its network, and kube-proxy does the rest. "release" takes all back.
-set -euo pipefail
-export KUBECONFIG=/etc/kubernetes/admin.conf HOME=/run/devk
 read -r _ device _ < <(ip -oneline address show to "$node")
 
 services() { kubectl get services --all-namespaces --field-selector=spec.type=LoadBalancer "$@"; }
@@ -53,19 +51,4 @@ if [ "${1-}" = release ]; then
 	exit
 fi
 
-# At boot, this waits for the API server at next to no cost.
-server=$(sed -n 's|^ *server: https://||p' $KUBECONFIG)
-until (: <"/dev/tcp/${server%:*}/${server##*:}") 2>/dev/null; do sleep 1; done
-
-# This stays for good, and curl takes a tenth of kubectl's memory.
-changes() {
-	sed -n 's/^ *client-\(certificate\|key\)-data: //p' $KUBECONFIG | while read -r pem; do base64 -d <<<"$pem"; done |
-		install -m 600 /dev/stdin /run/devk/load-balancer.pem
-	exec curl --silent --fail --no-buffer --noproxy '*' --cacert /etc/kubernetes/pki/ca.crt --cert /run/devk/load-balancer.pem \
-		"https://$server/api/v1/services?watch=true&fieldSelector=spec.type%3DLoadBalancer"
-}
-
-while read -r _; do
-	while read -r -t 0.05 _; do :; done
-	assign
-done < <(changes)
+follow assign '/api/v1/services?fieldSelector=spec.type%3DLoadBalancer'

@@ -21,6 +21,7 @@ spec:
       labels: {app: registry}
     spec:
       nodeSelector: {kubernetes.io/hostname: "{{.Node}}"}
+      tolerations: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]
       # With one address and no pod's, one firewall rule decides who may connect.
       hostNetwork: true
       # The Service's REGISTRY_ variables would be read as settings.

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/config"
+	"devk/pkg/internal/compat/clusterfile"
+	"devk/pkg/internal/ops"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/state"
+	"devk/pkg/internal/workload/images"
+)
+
+type kindCreation struct {
+	file, image string
+	retain      bool
+}
+
+func (k *kindApp) createCommand() *cobra.Command {
+	var creation kindCreation
+	cmd := k.named("cluster", "Create a cluster", func(cmd *cobra.Command, _ []string) error { return k.create(cmd.Context(), creation) })
+	cmd.Flags().StringVar(&creation.file, "config", "", k.text("File of kind's format, or - for standard input"))
+	cmd.Flags().StringVar(&creation.image, "image", "", k.text("Node image of kind, whose tag gives the version of Kubernetes"))
+	cmd.Flags().BoolVar(&creation.retain, "retain", false, k.text("Keep the nodes if the creation fails"))
+	cmd.Flags().Duration("wait", 0, k.text("Makes no difference: devk always waits until the cluster is usable"))
+	return k.withKubeconfig(cmd)
+}
+
+func (k *kindApp) create(ctx context.Context, creation kindCreation) error {
+	// The variables that devk start takes count here too, DEVK_DRY_RUN among them.
+	var flags startFlags
+	variables := &cobra.Command{}
+	k.addStartFlags(variables, &flags)
+	k.dryRunFlag(variables, &flags.options.DryRun)
+	if _, err := applyEnvironment(variables.Flags()); err != nil {
+		return err
+	}
+	flags.file = ""
+	environment, err := k.readStartFlags(&flags, clusterfile.Naming{})
+	if err != nil {
+		return err
+	}
+	given, err := k.describe(creation)
+	if err != nil {
+		return err
+	}
+	flags.options.OnlyNew = true
+	made, failure := k.startCluster(ctx, environment.Cluster.Overridden(given), &flags)
+	if errors.Is(failure, ops.ErrExists) {
+		// Scripts look for kind's own words.
+		return reason.NameTaken.New("node(s) already exist for a cluster with the name \"{name}\"", "name", *given.KindName).
+			WithFix("Run: {command}", "command", "kind delete cluster --name "+*given.KindName)
+	}
+	if failure != nil && made && !creation.retain {
+		after, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+		defer cancel()
+		k.warnOf(ops.Delete(after, k.env, k.profile, false))
+	}
+	return failure
+}
+
+// describe settles the profile, and returns the cluster that kind would make.
+func (k *kindApp) describe(creation kindCreation) (_ config.Cluster, err error) {
+	naming := clusterfile.Naming{Given: k.name, Default: "kind"}
+	var file clusterfile.File
+	if creation.file != "" {
+		file, err = clusterfile.Read(creation.file, naming, k.env.Settings())
+	} else {
+		file, err = clusterfile.Parse("kind", []byte("{kind: Cluster, apiVersion: kind.x-k8s.io/v1alpha4}"), naming, k.env.Settings())
+	}
+	if err != nil {
+		return config.Cluster{}, err
+	}
+	name := cmp.Or(k.name, file.Name, naming.Default)
+	engine := k.getenv("KIND_EXPERIMENTAL_PROVIDER")
+	if installed := images.Engines("docker"); engine == "" && len(installed) > 0 {
+		engine = string(installed[0])
+	}
+	engine = cmp.Or(engine, "docker")
+	values := config.Values{
+		"driver": {engine}, "kind-name": {name}, "dns-replicas": {"2"},
+		"network": {cmp.Or(k.getenv("KIND_EXPERIMENTAL_"+strings.ToUpper(engine)+"_NETWORK"), "kind")},
+	}
+	if creation.image != "" {
+		version, note := clusterfile.VersionOfKindImage(creation.image)
+		// The flag replaces the images in the file.
+		file.Refused = slices.DeleteFunc(file.Refused, func(refusal string) bool { return strings.HasPrefix(refusal, "nodes.image:") })
+		if values["kubernetes-version"] = []string{version}; version == "" {
+			file.Refused = append(file.Refused, "--image: "+note)
+		} else if note != "" {
+			file.Ignored = append(file.Ignored, "--image: "+note)
+		}
+	}
+	if k.getenv("KIND_EXPERIMENTAL_CONTAINERD_SNAPSHOTTER") != "" {
+		file.Ignored = append(file.Ignored, "KIND_EXPERIMENTAL_CONTAINERD_SNAPSHOTTER")
+	}
+	k.profile = kindPrefix + name
+	own, err := config.Parse(values)
+	return file.Cluster.Overridden(own), cmp.Or(k.acceptFile(file), err, state.CheckName(k.profile))
+}

@@ -1,0 +1,54 @@
+package kubeadm
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/node/provision"
+)
+
+// nameHost has CoreDNS answer for this computer's names. It leaves a cluster with no Corefile alone.
+func nameHost(ctx context.Context, client *kube.Client, host netip.Addr) error {
+	const path = systemCore + "configmaps/coredns"
+	return kube.Retry(ctx, func() error {
+		saved, err := kube.Get[corev1.ConfigMap](ctx, client, path)
+		if apierrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		corefile := withHost(saved.Data["Corefile"], host)
+		if corefile == saved.Data["Corefile"] {
+			return nil
+		}
+		patch, err := toJSON(corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{ResourceVersion: saved.ResourceVersion}, Data: map[string]string{"Corefile": corefile}})
+		if err != nil {
+			return err
+		}
+		// A webhook of the user's that refuses this must not keep the cluster from starting.
+		if err := client.Patch(ctx, path, types.MergePatchType, []byte(patch)); !apierrors.IsInternalError(err) && !apierrors.IsBadRequest(err) && !apierrors.IsInvalid(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// withHost replaces devk's server block. Names that the user has given a meaning keep it.
+func withHost(corefile string, host netip.Addr) string {
+	theirs := regexp.MustCompile(`(?ms)^host\.devk\.internal:53 .*?^}\n?`).ReplaceAllString(corefile, "")
+	names := slices.DeleteFunc(provision.HostAliases(), func(name string) bool { return strings.Contains(theirs, name) })
+	if !host.IsValid() || theirs == "" || !slices.Contains(names, provision.HostAliases()[0]) {
+		return theirs
+	}
+	return fmt.Sprintf("%s\n%s:53 {\n    hosts {\n        %s %s\n    }\n}\n", strings.TrimRight(theirs, "\n"), strings.Join(names, ":53 "), host, strings.Join(names, " "))
+}

@@ -1,0 +1,10 @@
+# Prints the kubelet's state, and then "paused" or the parts of the control plane that do not answer.
+systemctl is-active kubelet || true
+if [ -e "$paused" ]; then
+	echo paused
+elif [ "$scheduler" ]; then
+	for part in "kube-scheduler $scheduler" "kube-controller-manager $controllers"; do
+		curl --silent --insecure --fail --max-time 3 --output /dev/null "https://${part#* }/healthz" || echo "${part% *}" &
+	done
+	wait
+fi

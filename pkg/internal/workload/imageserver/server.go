@@ -1,0 +1,154 @@
+// Package imageserver is what a cluster's nodes ask on this computer before they ask a registry.
+// It answers 404 to whatever it cannot give, and containerd then goes on to the registry.
+package imageserver
+
+import (
+	"bytes"
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/state"
+	"devk/pkg/internal/workload/images"
+)
+
+// CachePath is where nodes ask for layers that some cluster may have pulled before.
+const CachePath = "/cache"
+
+// HostPath is where a node asks for the images of this computer's engines.
+func HostPath(node string) string { return "/host/" + node }
+
+// InsecurePath is where nodes learn that a registry lies in a range of --insecure-registry. containerd itself takes no ranges.
+func InsecurePath(scheme string) string { return "/insecure/" + scheme }
+
+// Server serves one cluster.
+type Server struct {
+	// Token is what the cluster's nodes show. Nobody else is served.
+	Token string
+	Store *cache.Cache
+	// Profile is read for each request, since settings change while the server runs.
+	Profile func() (*state.Profile, error)
+	// Deliver loads an image into a node. It fails with fs.ErrNotExist if this computer lacks it.
+	Deliver func(ctx context.Context, node, image string) (images.Manifest, error)
+
+	deliveries singleflight.Group
+}
+
+// request is one for a manifest or a blob, of the registry that containerd names in the query.
+type request struct {
+	*http.Request
+	profile                               *state.Profile
+	registry, repository, kind, reference string
+}
+
+// Serve returns when ctx ends.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /ping", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
+	routes.Handle("GET "+CachePath+"/v2/{rest...}", s.registry(s.serveCached))
+	routes.Handle("GET "+InsecurePath("{scheme}")+"/v2/{rest...}", s.registry(redirectInsecure))
+	routes.Handle("GET "+HostPath("{node}")+"/v2/{rest...}", s.registry(func(w http.ResponseWriter, r request) error { return s.serveFromHost(ctx, w, r) }))
+	server := &http.Server{ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.Token)) != 1 {
+			http.Error(w, "only the cluster's nodes may ask", http.StatusForbidden)
+			return
+		}
+		routes.ServeHTTP(w, r)
+	})}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	return fmt.Errorf("serving images: %w", server.Serve(listener))
+}
+
+// registry makes a handler of one that returns an error only before it has answered.
+func (s *Server) registry(serve func(http.ResponseWriter, request) error) http.HandlerFunc {
+	paths := regexp.MustCompile(`^([a-z0-9][\w./-]*)/(manifests|blobs)/([\w.:-]+)$`)
+	return func(w http.ResponseWriter, r *http.Request) {
+		parts := paths.FindStringSubmatch(r.PathValue("rest"))
+		profile, err := s.Profile()
+		if parts == nil {
+			err = fs.ErrNotExist
+		} else if err == nil {
+			err = serve(w, request{r, profile, r.URL.Query().Get("ns"), parts[1], parts[2], parts[3]})
+		}
+		if err != nil {
+			s.Store.Log.Debug("did not serve", "url", r.URL, "error", err)
+			http.NotFound(w, r)
+		}
+	}
+}
+
+// serveFromHost answers for a tag once the node has the image, so that it has nothing left to fetch.
+func (s *Server) serveFromHost(ctx context.Context, w http.ResponseWriter, r request) error {
+	if !r.profile.HostImages || r.kind != "manifests" || strings.Contains(r.reference, ":") {
+		return fs.ErrNotExist
+	}
+	node, image := r.PathValue("node"), r.registry+"/"+r.repository+":"+r.reference
+	// containerd waits 30 s for an answer, and follows ten redirections.
+	const patience = 25 * time.Second
+	select {
+	case <-time.After(patience):
+		http.Redirect(w, r.Request, r.URL.String(), http.StatusTemporaryRedirect)
+	case result := <-s.deliveries.DoChan(node+" "+image, func() (any, error) { return s.Deliver(ctx, node, image) }):
+		if result.Err != nil {
+			return result.Err
+		}
+		manifest, _ := result.Val.(images.Manifest)
+		w.Header().Set("Content-Type", manifest.MediaType)
+		w.Header().Set("Docker-Content-Digest", manifest.Digest)
+		http.ServeContent(w, r.Request, "", time.Time{}, bytes.NewReader(manifest.Content))
+	}
+	return nil
+}
+
+// redirectInsecure sends containerd to the registry with a client that checks no certificate. It drops the token on the way.
+func redirectInsecure(w http.ResponseWriter, r request) error {
+	if !r.within(r.profile.InsecureRanges()) {
+		return fs.ErrNotExist
+	}
+	target := url.URL{Scheme: r.PathValue("scheme"), Host: r.registry, Path: "/v2/" + r.PathValue("rest")}
+	http.Redirect(w, r.Request, target.String(), http.StatusTemporaryRedirect)
+	return nil
+}
+
+// within reports whether the registry has an address in one of the ranges.
+func (r request) within(ranges []netip.Prefix) bool {
+	ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+	defer cancel()
+	// A name that only the nodes know lies in no range.
+	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", (&url.URL{Host: r.registry}).Hostname())
+	return slices.ContainsFunc(addresses, func(address netip.Addr) bool {
+		return slices.ContainsFunc(ranges, func(addresses netip.Prefix) bool { return addresses.Contains(address.Unmap()) })
+	})
+}
+
+// Ping fails unless a server with this token answers at the address.
+func Ping(ctx context.Context, address, token string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	ping, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/ping", nil)
+	if err != nil {
+		return err
+	}
+	ping.Header.Set("Authorization", "Bearer "+token)
+	answer, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(ping)
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusNoContent {
+		return fmt.Errorf("%s answers %s", address, answer.Status)
+	}
+	return nil
+}
