@@ -1,0 +1,17 @@
+.PHONY: prepare-tools test-tools test-work
+
+SLOW_TESTS := $(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration,slow ./test/integration
+
+test-work: prepare
+	$(SLOW_TESTS) -run='^TestWork'
+
+prepare-tools: export DEVK_LAB_PEERS := yes
+prepare-tools: prepare
+	actionlint
+
+# Other projects' files are not devk's to keep, so their tests run only where there are some.
+export DEVK_PEERS ?= $(abspath $(wildcard ../shared/peers))
+test-tools: prepare-tools
+	$(SLOW_TESTS) -run='^Test(Tools$(if $(DEVK_PEERS),|Peers))'
+
+test-all: export DEVK_LAB_PEERS := yes
