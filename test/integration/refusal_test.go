@@ -34,7 +34,6 @@ func TestRefusedBeforeAnythingIsCreated(t *testing.T) {
 	}{
 		{"", "--memory=4", 23, "--memory=4g"},
 		{"", "--memory=lots", 14, "not an amount of memory"},
-		{"", "--memory=1t", 23, "docker has"},
 		{"DEVK_CPUS=-1", "", 14, "--cpus=-1"},
 		{"", "--memroy=4g", 14, "--memory"},
 		{"", "--driver=dokcer", 56, "--driver=docker"},

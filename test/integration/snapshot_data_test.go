@@ -49,7 +49,7 @@ func TestSnapshotsAndData(t *testing.T) {
 		ballasts := func() string { return u.devk("ssh", "find /var/lib/devk -name ballast | wc -l") }
 		u.devk("snapshot", "save", "base")
 		before := ballasts()
-		for _, killed := range [][]string{{"step=stage", "snapshot", "restore", "base"}, {"step=volumes", "snapshot", "save", "half"}} {
+		for _, killed := range [][]string{{`step="stage"`, "snapshot", "restore", "base"}, {`step="volumes"`, "snapshot", "save", "half"}} {
 			u.killAfter(killed[0], killed[1:]...)
 			u.devk("start")
 			wantEqual(t, "copies after a killed "+killed[2], ballasts(), before)
