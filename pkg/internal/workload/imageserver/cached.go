@@ -1,6 +1,7 @@
 package imageserver
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -33,7 +34,7 @@ func (s *Server) serveCached(w http.ResponseWriter, r request) error {
 		defer file.Close()
 		http.ServeContent(w, r.Request, "", time.Time{}, file)
 		if r.Header.Get("Range") == "" && r.Method == http.MethodGet {
-			pulled.Verify(digest.Hex)
+			go pulled.Verify(digest.Hex)
 		}
 		return nil
 	}
@@ -50,13 +51,23 @@ func (s *Server) serveCached(w http.ResponseWriter, r request) error {
 		if answer.ContentLength >= 0 {
 			w.Header().Set("Content-Length", strconv.FormatInt(answer.ContentLength, 10))
 		}
-		err := pulled.Keep(digest.Hex, r.registry+"/"+r.repository, r.profile.PullCacheBytes(), io.TeeReader(answer.Body, w))
-		s.Store.Log.Debug("passed a blob on", "digest", digest, "error", err)
+		if limit := r.profile.PullCacheBytes(); answer.ContentLength <= limit {
+			err := pulled.Keep(digest.Hex, r.registry+"/"+r.repository, limit, io.TeeReader(answer.Body, flusher{w}))
+			s.Store.Log.Debug("passed a blob on", "digest", digest, "error", err)
+		}
 		// A disk that is full must not cost the node its layer.
 		_, _ = io.Copy(w, answer.Body)
 		return nil
 	}
 	return err
+}
+
+// flusher lets the node have the end of a blob while that is still being stored.
+type flusher struct{ http.ResponseWriter }
+
+func (f flusher) Write(data []byte) (int, error) {
+	n, err := f.ResponseWriter.Write(data)
+	return n, cmp.Or(err, http.NewResponseController(f.ResponseWriter).Flush())
 }
 
 // sources are the URLs at which the nodes themselves would look, but for those that mean something else on this computer.

@@ -1,0 +1,81 @@
+package imageserver
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/state"
+	"devk/pkg/internal/workload/images"
+)
+
+func TestWhoGetsWhat(t *testing.T) {
+	const content = "layer"
+	digest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(content)))
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "private") {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		_, _ = io.WriteString(w, content)
+	}))
+	defer registry.Close()
+	loopback := registry.Listener.Addr().String()
+	profile := &state.Profile{Spec: state.DefaultSpec()}
+	profile.RegistryMirrors, profile.InsecureRegistries = []string{"localhost:1=" + registry.URL}, []string{"192.0.2.0/24"}
+	server := &Server{
+		Token: "right", Store: &cache.Cache{Dir: t.TempDir(), Client: registry.Client(), Log: slog.New(slog.DiscardHandler)},
+		Profile: func() (*state.Profile, error) { return profile, nil },
+		Deliver: func(context.Context, string, string) (images.Manifest, error) { return images.Manifest{}, nil },
+	}
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = server.Serve(t.Context(), listener) }()
+
+	for _, test := range []struct {
+		why, token, path string
+		want             int
+	}{
+		{"a stranger", "wrong", "/cache/v2/app/blobs/" + digest + "?ns=localhost:1", http.StatusForbidden},
+		{"what needs a login", "right", "/cache/v2/private/blobs/" + digest + "?ns=localhost:1", http.StatusNotFound},
+		{"this computer's loopback, which is not the node's", "right", "/cache/v2/app/blobs/" + digest + "?ns=" + loopback, http.StatusNotFound},
+		{"a tag", "right", "/cache/v2/app/manifests/latest?ns=localhost:1", http.StatusNotFound},
+		{"the engine's images, without the flag", "right", "/host/a/v2/app/manifests/latest?ns=docker.io", http.StatusNotFound},
+		{"a registry outside the range", "right", "/insecure/http/v2/app/manifests/1?ns=198.51.100.1:5000", http.StatusNotFound},
+		{"a registry in the range", "right", "/insecure/http/v2/app/manifests/1?ns=192.0.2.1:5000", http.StatusTemporaryRedirect},
+		{"a public blob", "right", "/cache/v2/app/blobs/" + digest + "?ns=localhost:1", http.StatusOK},
+	} {
+		get, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+listener.Addr().String()+test.path, nil)
+		get.Header.Set("Authorization", "Bearer "+test.token)
+		answer, err := new(http.Transport).RoundTrip(get)
+		if err != nil {
+			t.Fatal(err)
+		}
+		body, _ := io.ReadAll(answer.Body)
+		if _ = answer.Body.Close(); answer.StatusCode != test.want || (string(body) == content) != (test.want == http.StatusOK) {
+			t.Errorf("%s: got %s, %q", test.why, answer.Status, body)
+		}
+	}
+	// The blob is stored after the node has had it.
+	if err := kube.Retry(t.Context(), func() error {
+		if left, _ := os.ReadDir(filepath.Join(server.Store.Dir, "tmp")); len(left) > 0 {
+			return errors.New("still storing")
+		}
+		return nil
+	}); err != nil || len(server.Store.Pulled().List()) != 1 {
+		t.Errorf("the cache has %v: %v", server.Store.Pulled().List(), err)
+	}
+}
