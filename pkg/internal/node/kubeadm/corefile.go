@@ -36,11 +36,15 @@ func nameHost(ctx context.Context, client *kube.Client, host netip.Addr) error {
 			return err
 		}
 		// A webhook of the user's that refuses this must not keep the cluster from starting.
-		if err := client.Patch(ctx, path, types.MergePatchType, []byte(patch)); !apierrors.IsInternalError(err) && !apierrors.IsBadRequest(err) && !apierrors.IsInvalid(err) {
+		if err := client.Patch(ctx, path, types.MergePatchType, []byte(patch)); !refused(err) {
 			return err
 		}
 		return nil
 	})
+}
+
+func refused(err error) bool {
+	return apierrors.IsInternalError(err) || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err)
 }
 
 // withHost replaces devk's server block. Names that the user has given a meaning keep it.
