@@ -10,7 +10,7 @@ LAB := test/integration/lab
 # The version that clusters in tests run, if not devk's default.
 export DEVK_LAB_KUBERNETES = $(KUBERNETES)
 
-.PHONY: build demo prepare lint test test-unit test-integration test-vm test-all fuzz catalogue bench bench-plan bench-start go
+.PHONY: build demo smoke prepare lint test test-unit test-integration test-vm test-all fuzz catalogue bench bench-plan bench-start go
 .NOTPARALLEL:
 
 build: go
@@ -21,6 +21,11 @@ go:
 
 demo: build
 	scripts/demo
+
+# This needs no lab, and so runs against the real engine, hypervisor and download servers.
+DRIVER ?= docker
+smoke: build
+	scripts/smoke $(DRIVER) $(SMOKE_FLAGS)
 
 # The lab has no network, so the tests' modules are fetched here too.
 prepare: go

@@ -159,3 +159,26 @@ func TestToolsE2EFramework(t *testing.T) {
 	wantIn(t, readFile(t, filepath.Join(logs, "framework-control-plane", "kubelet.log")), "kubelet")
 	wantEqual(t, "clusters that are left", u.sh("kind get clusters"), "")
 }
+
+func TestToolsKindFileOfOurOwn(t *testing.T) {
+	u := newUser(t)
+	text := strings.ReplaceAll(readFile(t, "../../pkg/internal/compat/clusterfile/testdata/kind.yaml"), "/srv/shop", t.TempDir()+"/shop")
+	// The lab has no IPv6, and no mount that is shared with its engine.
+	text = strings.NewReplacer("::1", "127.0.0.1", "HostToContainer", "None", "kindest/node:v1.34.1@sha256:0000", "''").Replace(text)
+	wantIn(t, u.typing(text).succeed("devk", "start", "--driver=docker", "--config=-").stderr, "Ignoring extraMounts.selinuxRelabel", "Making the folder")
+	wantIn(t, u.kubectl("cluster-info"), "https://127.0.0.1:16443")
+	wantIn(t, u.kubectl("--tls-server-name=api.shop.test", "get", "nodes", "--selector=front=yes"), "devk-control-plane")
+	wantIn(t, u.devk("ssh", "--node=devk-worker", "--", "containerd config dump; nft list tables; cat /etc/containerd/certs.d/localhost:5001/*; ! touch /shop/x"),
+		"max_concurrent_downloads = 7", "table ip kube-proxy", "http://registry:5000")
+	u.loadToolbox()
+	wantIn(t, u.inPod("lookup", "ip address; nslookup kubernetes.default.svc.shop.test"), "inet 10.200.", "10.96.0.1")
+
+	failed := u.try("devk", "start", "-p=twice", "--driver=docker", "--delete-on-failure", "--kubeadm-patch={kind: ClusterConfiguration, encryptionAlgorithm: ROT13}")
+	wantEqual(t, "tries with --delete-on-failure", strings.Count(failed.stderr, "Creating the node"), 2)
+}
+
+func TestToolsSmoke(t *testing.T) {
+	u := newUser(t)
+	wantIn(t, u.run("../../scripts/smoke", "docker"), "The docker driver works here.")
+	wantEqual(t, "what is left", u.leftovers("docker"), "")
+}
