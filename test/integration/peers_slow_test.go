@@ -82,7 +82,9 @@ func TestPeersFilesHold(t *testing.T) {
 	} {
 		t.Run(file, func(t *testing.T) {
 			u := newUser(t).asKind()
-			u.sh("kind create cluster --name devk --config " + filepath.Join(dir, "kind", file+".yaml") + "; devk start -p kind-devk --wait=all")
+			u.sh("kind create cluster --name devk --config " + filepath.Join(dir, "kind", file+".yaml"))
+			// No pod is scheduled until a cloud's controller has taken the nodes on.
+			u.devk("start", "-p=kind-devk", "--wait="+map[bool]string{false: "all", true: "apiserver"}[strings.Contains(file, "cloud-provider")])
 			u.eventually("kube-apiserver", "sh", "-c", "kubectl get pods -n kube-system")
 			wantIn(t, u.sh(want.line), strings.Split(want.phrases, "|")...)
 		})

@@ -113,7 +113,8 @@ func (u user) tiltCI(firstLine string) string {
 	u.t.Helper()
 	dir := u.t.TempDir()
 	u.buildToolbox("docker")
-	writeFile(u.t, filepath.Join(dir, "Dockerfile"), "FROM "+toolbox+"\nCOPY Tiltfile /\nCMD [\"sleep\", \"1d\"]\n")
+	writeFile(u.t, filepath.Join(dir, "Dockerfile"), "FROM "+toolbox+"\nCOPY word /\nCMD [\"sleep\", \"1d\"]\n")
+	writeFile(u.t, filepath.Join(dir, "word"), "built")
 	writeFile(u.t, filepath.Join(dir, "app.yaml"), "{apiVersion: v1, kind: Pod, metadata: {name: app}, spec: {containers: [{name: app, image: app}]}}")
 	writeFile(u.t, filepath.Join(dir, "Tiltfile"), firstLine+"\ndocker_build('app', '.')\nk8s_yaml('app.yaml')\n")
 	output := u.with("TILT_DEV_DIR="+dir+"/.tilt", "XDG_CONFIG_HOME="+dir, "XDG_STATE_HOME="+dir, "XDG_CACHE_HOME="+dir, "DO_NOT_TRACK=1", "DOCKER_BUILDKIT=0").sh("cd " + dir + "; timeout 5m tilt ci --port=0")
@@ -145,8 +146,8 @@ func TestToolsKo(t *testing.T) {
 	writeFile(t, filepath.Join(dir, "main.go"), `package main; func main() { println("built by ko") }`)
 	writeFile(t, filepath.Join(dir, "pod.yaml"), "{apiVersion: v1, kind: Pod, metadata: {name: hello}, spec: {restartPolicy: Never, containers: [{name: hello, image: 'ko://example.test/hello'}]}}")
 	u.sh("kind create cluster")
-	// It takes Docker wherever that is installed.
-	u.run("unshare", "--mount", "sh", "-ec", `mount --bind /dev/null "$(command -v docker)"; cd "$0"; ko apply --sbom=none -f pod.yaml`, dir)
+	// It takes Docker wherever that works.
+	u.sh("cd " + dir + `; mkdir bin; ln -s /bin/false bin/docker; PATH=$PWD/bin:$PATH ko apply --sbom=none -f pod.yaml`)
 	u.eventually("built by ko", "sh", "-c", "kubectl logs hello")
 }
 

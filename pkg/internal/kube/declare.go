@@ -30,6 +30,8 @@ type Declaration struct {
 	PodCIDRs []string
 	Labels   map[string]string
 	Taints   []corev1.Taint
+	// FirstTaints are given to a new Node, and are a controller's to take off.
+	FirstTaints []corev1.Taint
 }
 
 // Declare creates a Node ahead of its kubelet, or brings it in line.
@@ -37,7 +39,8 @@ func (c *Client) Declare(ctx context.Context, wanted Declaration) error {
 	return Retry(ctx, func() error {
 		old, err := Get[corev1.Node](ctx, c, Nodes+"/"+wanted.Name)
 		if apierrors.IsNotFound(err) {
-			_, err = Create(ctx, c, Nodes, wanted.onto(corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}}))
+			fresh := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}, Spec: corev1.NodeSpec{Taints: wanted.FirstTaints}}
+			_, err = Create(ctx, c, Nodes, wanted.onto(fresh))
 		} else if node := wanted.onto(old); err == nil && !equality.Semantic.DeepEqual(node, old) {
 			err = c.replaceNode(ctx, node)
 		}

@@ -82,9 +82,8 @@ func (s Setup) addRegistration(wanted *kube.Declaration, node state.Node) error 
 				wanted.Labels[key] = value
 			case flag.Name == "register-with-taints":
 				wanted.Taints = append(wanted.Taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
-			// The cloud's controller takes this one off for good.
-			case flag.Name == "cloud-provider" && item == "external" && !node.Joined:
-				wanted.Taints = append(wanted.Taints, corev1.Taint{Key: "node.cloudprovider.kubernetes.io/uninitialized", Value: "true", Effect: corev1.TaintEffectNoSchedule})
+			case flag.Name == "cloud-provider" && item == "external":
+				wanted.FirstTaints = []corev1.Taint{{Key: "node.cloudprovider.kubernetes.io/uninitialized", Value: "true", Effect: corev1.TaintEffectNoSchedule}}
 			}
 		}
 	}

@@ -26,8 +26,13 @@ func PatchContainerd(patches []string) (Change, error) {
 		}
 		// containerd moves the settings of an older version to where they now belong.
 		plugins, _ := patch["plugins"].(config.ContainerdTable)
-		if patch["version"] = 3; plugins["io.containerd.grpc.v1.cri"] != nil {
+		patch["version"] = 3
+		if cri, old := plugins["io.containerd.grpc.v1.cri"].(config.ContainerdTable); old {
 			patch["version"] = 2
+			// It drops the snapshotter's settings unless a table of runtimes stands beside them.
+			if section, ok := cri["containerd"].(config.ContainerdTable); ok && section["runtimes"] == nil {
+				section["runtimes"] = config.ContainerdTable{}
+			}
 		}
 		data, err := toml.Marshal(patch)
 		if err != nil {
