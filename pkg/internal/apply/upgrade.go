@@ -17,6 +17,7 @@ import (
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/node/etcd"
+	"devk/pkg/internal/node/kubeadm"
 	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
@@ -32,6 +33,9 @@ func (r *Run) backUpEtcd(ctx context.Context) error {
 }
 
 func (r *Run) upgradeNode(ctx context.Context, m *member, version string) error {
+	if err := r.watched(ctx, nil, func(ctx context.Context) error { return kubeadm.PrepareUpgrade(ctx, r.api) }); err != nil {
+		return reason.Upgrade.Wrap(err, "Could not install Kubernetes {version} on {name}", "version", version, "name", m.Name)
+	}
 	if err := r.Env.Report.Step("upgrade "+m.Name, msg.New("Upgrading the node {name} to {version}", "name", m.Name, "version", version), func() error {
 		return r.replace(ctx, m, version, r.built)
 	}); err != nil {
