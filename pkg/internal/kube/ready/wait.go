@@ -57,6 +57,10 @@ func (w Waiter) await(ctx context.Context, condition Condition) error {
 		// Each question runs all of its checks, and takes CPU from the set-up that they wait for.
 		return kube.RetryEvery(ctx, 150*time.Millisecond, func() error { return w.Client.Check(ctx, "/readyz") })
 	case Kubelet:
+		// Until the API server has made its roles, the kubelet would refuse it, and remember that for 30 s.
+		if err := kube.Retry(ctx, func() error { return w.Client.Check(ctx, "/readyz/poststarthook/rbac/bootstrap-roles") }); err != nil {
+			return err
+		}
 		return kube.Retry(ctx, func() error { return w.Client.Check(ctx, kube.Nodes+"/"+w.Node.Name+"/proxy/healthz") })
 	case NodeReady:
 		_, err := kube.Await(ctx, w.Client, kube.Nodes, w.Node.Name, kube.NodeTakesPods)
