@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"context"
+	_ "embed"
 	"errors"
 	"io"
 	"os"
@@ -18,6 +19,9 @@ import (
 
 // appletDir is last on the PATH, so BusyBox supplies those of Alpine's tools that Debian's layer lacks.
 const appletDir = "opt/applets"
+
+//go:embed shell.sh
+var shellScript string
 
 // file is one of this computer's, and its place in a layer.
 type file struct {
@@ -70,8 +74,8 @@ func systemLayers(ctx context.Context, store *cache.Cache) (map[string][]cache.B
 	})
 	small, smallErr := ociimage.Layer(store, func(layer *tar.Writer) error {
 		return errors.Join(store.WriteEntry(layer, "bin/busybox", 0o755, busyBox), linkApplets(layer, "bin", applets),
-			// Debian's BusyBox has a shell that drops variables with names like data-1, which the suite sets.
-			ociimage.WriteFile(layer, "bin/sh", 0o755, []byte(kept["bin/bash-static"])),
+			ociimage.WriteFile(layer, "bin/bash", 0o755, []byte(kept["bin/bash-static"])),
+			ociimage.WriteFile(layer, "bin/sh", 0o755, []byte(shellScript)),
 			ociimage.WriteFile(layer, "etc/passwd", 0o644, []byte(kept["etc/passwd"])),
 			ociimage.WriteFile(layer, "etc/group", 0o644, []byte(kept["etc/group"])),
 			layer.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}))
