@@ -20,9 +20,15 @@ func (u user) load(args ...string) int {
 	return loaded.BytesSent
 }
 
-func (u user) idInNode(image string) string {
+// Images are compared by their layers, since Docker's two stores give one image different IDs.
+func (u user) layersInNode(image string) string {
 	u.t.Helper()
-	return u.devk("ssh", "--", "crictl inspecti -o go-template --template '{{.status.id}}' "+image)
+	return u.devk("ssh", "--", "crictl inspecti -o go-template --template '{{.info.imageSpec.rootfs.diff_ids}}' "+image)
+}
+
+func (u user) layersIn(engine, image string) string {
+	u.t.Helper()
+	return u.run(engine, "image", "inspect", "--format={{.RootFS.Layers}}", image)
 }
 
 func testImages(u user) {
@@ -47,7 +53,7 @@ func testImages(u user) {
 			if again := u.load(tag); first < largeSize || again == 0 || again > 10_000 {
 				t.Errorf("sent %d bytes and then %d", first, again)
 			}
-			wantIn(t, u.idInNode(tag), u.run(engine, "image", "inspect", "--format={{.Id}}", tag))
+			wantEqual(t, "the image", u.layersInNode(tag), u.layersIn(engine, tag))
 			wantEqual(t, "bytes for an unchanged image", u.load(tag), 0)
 		})
 	}
@@ -62,7 +68,7 @@ func testImages(u user) {
 
 	u.t.Run("archives", func(t *testing.T) {
 		u, archive := u.in(t), filepath.Join(dir, "an image.tar")
-		old := u.idInNode("from-docker:1")
+		old := u.layersInNode("from-docker:1")
 		build(u, "docker", "from-docker:1", true)
 		u.run("docker", "save", "--output", archive, "from-docker:1")
 		whole := readFile(t, archive)
@@ -72,11 +78,11 @@ func testImages(u user) {
 		u.run("podman", "save", "--output", archive+".foreign", "foreign:1")
 		u.refused([]string{"image", "load", "--tag=from-docker:1", archive + ".foreign"}, 80, "linux/s390x")
 		u.refused([]string{"image", "load", "--tag=from-docker:1", "foreign:1"}, 80, "GUEST_IMAGE_PLATFORM")
-		wantEqual(t, "the image after failed loads", u.idInNode("from-docker:1"), old)
+		wantEqual(t, "the image after failed loads", u.layersInNode("from-docker:1"), old)
 
 		u.run("gzip", "--keep", "--fast", archive)
 		u.load(archive + ".gz")
-		wantEqual(t, "the image", u.idInNode("from-docker:1"), u.run("docker", "image", "inspect", "--format={{.Id}}", "from-docker:1"))
+		wantEqual(t, "the image", u.layersInNode("from-docker:1"), u.layersIn("docker", "from-docker:1"))
 		u.run("podman", "save", "--format=oci-dir", "--output", filepath.Join(dir, "layout"), "from-podman:1")
 		u.load("--tag=layout:1", filepath.Join(dir, "layout"))
 		u.load(os.Getenv("TOOLBOX_ARCHIVE"))

@@ -90,7 +90,7 @@ nft --stateless list ruleset 2>/dev/null | sed -E '/127.0.0.11/ s/[0-9]{4,5}/POR
 iptables-legacy-save | grep -E '^-|KUBE' || true
 cat /proc/sys/net/ipv4/{ip_forward,conf/all/route_localnet}
 findmnt --raw --noheadings --output TARGET | grep -vE '^/run/(user|netns$)' | sort
-ps -eo comm= | grep -E 'kube|containerd|etcd|catatonit|coredns|flannel|httpd' || true`), "\n")
+ps -eo comm= | grep -E 'kube|containerd|etcd|pause|coredns|flannel|httpd' || true`), "\n")
 }
 
 // wantListing checks that the host is as it was.

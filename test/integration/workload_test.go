@@ -4,6 +4,7 @@ package integration
 
 import (
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -16,9 +17,9 @@ func (u user) loadToolbox() {
 }
 
 // inPod runs a shell command in a new pod, once, and returns what it printed.
-func (u user) inPod(name, script string) string {
+func (u user) inPod(name, script string, flags ...string) string {
 	u.t.Helper()
-	u.kubectl("run", name, "--image="+toolbox, "--restart=Never", "--", "sh", "-c", script+"; echo status $?")
+	u.kubectl(slices.Concat([]string{"run", name, "--image=" + toolbox, "--restart=Never"}, flags, []string{"--", "sh", "-c", script + "; echo status $?"})...)
 	u.kubectl("wait", "pod/"+name, "--for=jsonpath={.status.phase}=Succeeded", "--timeout=5m")
 	output, succeeded := strings.CutSuffix(u.kubectl("logs", name), "status 0")
 	if !succeeded {

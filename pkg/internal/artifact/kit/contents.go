@@ -21,7 +21,7 @@ const (
 // with another recipe is outdated: it may hold an older runc, or lack a package.
 func (r Release) recipe() string {
 	sum := sha256.Sum256(fmt.Appendln(nil, r.Version, r.Images, containerdVersion, runcVersion, cniVersion, crictlVersion,
-		containerdPrograms(), CNIPlugins(), debian.Suite, SystemPackages()))
+		containerdPrograms(), CNIPlugins(), debian.Suite, SystemPackages(), sandboxProgram))
 	return fmt.Sprintf("%.4x", sum)
 }
 

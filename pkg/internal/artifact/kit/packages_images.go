@@ -16,7 +16,11 @@ import (
 )
 
 // Kubernetes' pause program is in no package, so catatonit stands in under its own name.
-const catatonitImage = "devk.invalid/catatonit:" + debian.Suite
+// It lies where pause does, which is how a node image's build knows the sandbox's layer.
+const (
+	catatonitImage = "devk.invalid/catatonit:" + debian.Suite
+	sandboxProgram = "pause"
+)
 
 // imagePlan is an image with one program of its own, on top of the shared base.
 type imagePlan struct {
@@ -48,9 +52,23 @@ func (p packages) fillImages(ctx context.Context, manifest *Manifest, kubernetes
 		}
 		manifest.Images = append(manifest.Images, image)
 	}
-	sandbox, err := ociimage.Assemble(p.store, catatonitImage, p.Arch, v1.Config{Entrypoint: []string{"/usr/bin/catatonit", "-P"}, User: "65535:65535"}, base)
+	sandbox, err := p.sandbox(base)
 	manifest.Images, manifest.SandboxImage = append(manifest.Images, sandbox), sandbox.Name
 	return err
+}
+
+// sandbox holds one static program, since each new container node gets a copy of it.
+func (p packages) sandbox(base cache.Blob) (ociimage.Image, error) {
+	layer, err := ociimage.Layer(p.store, func(layer *tar.Writer) error {
+		return p.store.CopyEntries(layer, base, func(name string, header *tar.Header) bool {
+			header.Name = sandboxProgram
+			return name == "usr/bin/catatonit"
+		})
+	})
+	if err != nil {
+		return ociimage.Image{}, err
+	}
+	return ociimage.Assemble(p.store, catatonitImage, p.Arch, v1.Config{Entrypoint: []string{"/" + sandboxProgram, "-P"}, User: "65535:65535"}, layer)
 }
 
 func (p packages) services(ctx context.Context, tags ImageTags) ([]ociimage.Image, error) {

@@ -185,6 +185,8 @@ type inspected struct {
 	Image  string
 	Config struct{ Labels map[string]string }
 	State  struct{ Status string }
+	// Descriptor is given for an image in the containerd image store.
+	Descriptor struct{ MediaType string }
 
 	HostConfig struct {
 		NanoCpus, Memory int64

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -61,7 +62,7 @@ func (d *Driver) HasImage(ctx context.Context, kit driver.Kit) (bool, error) {
 }
 
 // BuildImage imports the kit's root file system, unpacks Kubernetes' images in a
-// container of it that has no network, and commits that.
+// container of it that has no network, and makes an image of that.
 func (d *Driver) BuildImage(ctx context.Context, kit driver.Kit) error {
 	overlay, err := fs.Sub(deploy.Files, "container")
 	if err != nil {
@@ -79,7 +80,7 @@ func (d *Driver) BuildImage(ctx context.Context, kit driver.Kit) error {
 	// After an interruption, the next start or delete does this.
 	defer func() { _ = d.removeBuilder(ctx) }()
 
-	if err := d.feed(ctx, func(out io.Writer) error { return kit.WriteRoot(out, overlay) }, "import", "-", base); err != nil {
+	if err := d.importRoot(ctx, func(out io.Writer) error { return kit.WriteRoot(out, overlay) }, base); err != nil {
 		return err
 	}
 	run := slices.Concat([]string{"run", "--name=" + builder, "--network=none", "--pull=never"}, d.engine.runFlags)
@@ -91,11 +92,37 @@ func (d *Driver) BuildImage(ctx context.Context, kit driver.Kit) error {
 	if err := d.remove(ctx, "container", builder); err != nil {
 		return err
 	}
-	bake := slices.Concat(run, privilegeFlags(privileged), []string{"--interactive", "--env=PATH=" + nodePath, base, scripts + "container-bake"})
+	bake := slices.Concat(run, privilegeFlags(privileged), []string{"--interactive", "--env=PATH=" + nodePath, "--volume=" + builder + ":/scratch", base, scripts + "container-bake"})
 	if err := d.feed(ctx, kit.WriteImages, bake...); err != nil {
 		return err
 	}
-	return d.run(ctx, "commit", "--change=LABEL "+privilegedLabel+"="+strconv.FormatBool(privileged), builder, imageName(kit))
+	label := "--change=LABEL " + privilegedLabel + "=" + strconv.FormatBool(privileged)
+	if image, _, err := d.inspect(ctx, "image", base); err != nil {
+		return err
+	} else if image.Descriptor.MediaType == "" {
+		return d.run(ctx, "commit", label, builder, imageName(kit))
+	}
+	// With the containerd image store, a commit spends most of its time on compressing.
+	return d.importRoot(ctx, func(out io.Writer) error {
+		export := d.process(ctx, "export", builder)
+		export.Stdout = out
+		return export.Run()
+	}, imageName(kit), label, "--change=ENV PATH="+nodePath)
+}
+
+// importRoot wraps the archive in gzip without compressing it, or else the containerd image store would.
+func (d *Driver) importRoot(ctx context.Context, write func(io.Writer) error, image string, flags ...string) error {
+	return d.feed(ctx, func(out io.Writer) error {
+		wrapped, err := gzip.NewWriterLevel(out, gzip.NoCompression)
+		if err == nil {
+			err = write(wrapped)
+		}
+		if err != nil {
+			// With no end to the stream, the engine takes no part of an archive for the whole.
+			return err
+		}
+		return wrapped.Close()
+	}, slices.Concat([]string{"import"}, flags, []string{"-", image})...)
 }
 
 // builder names what a build works with. The names are the same after a crash,
@@ -107,7 +134,7 @@ func (d *Driver) builder() (container, image, lock string) {
 
 func (d *Driver) removeBuilder(ctx context.Context) error {
 	container, image, _ := d.builder()
-	return errors.Join(d.remove(ctx, "container", container), d.remove(ctx, "image", image))
+	return errors.Join(d.remove(ctx, "container", container), d.remove(ctx, "volume", container), d.remove(ctx, "image", image))
 }
 
 func (d *Driver) removeAbandonedBuilder(ctx context.Context) error {

@@ -62,7 +62,8 @@ func (d *Driver) remove(ctx context.Context, kind, name string) error {
 	remove := func(flags ...string) error {
 		return backoff.Retry(func() error {
 			err := unlessAbsent(d.run(ctx, slices.Concat([]string{kind, "rm"}, flags, []string{name})...))
-			if says(err, "already in progress") { // An earlier command asked for the same.
+			// An earlier command asked for the same, or a busy host is slow to end the node's processes.
+			if says(err, "already in progress", "did not die within timeout", "did not receive an exit event") {
 				return err
 			}
 			return backoff.Permanent(err)
