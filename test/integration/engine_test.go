@@ -3,20 +3,25 @@
 package integration
 
 import (
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 )
 
-// startOtherEngine returns the address of a second Docker. It has a network of its own, so that it leaves the first one's firewall alone.
-func (u user) startOtherEngine() string {
+// startEngine runs a second Docker at host. The words in network give it one of its own, so that it leaves the first one's firewall alone.
+func (u user) startEngine(host string, network ...string) {
 	dir := must(os.MkdirTemp(os.Getenv("LAB"), "other"))(u.t)
-	host := "unix://" + dir + "/sock"
-	u.background("unshare", "--net", "dockerd", "--config-file", filepath.Join(os.Getenv("LAB"), "daemon.json"), "--host", host,
+	u.background(append(network, "dockerd", "--config-file", filepath.Join(os.Getenv("LAB"), "daemon.json"), "--host", host, "--tls=false",
 		"--data-root", dir+"/data", "--exec-root", dir+"/exec", "--pidfile", dir+"/pid",
-		"--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", filepath.Base(os.Getenv("LAB")))
+		"--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", filepath.Base(os.Getenv("LAB")))...)
 	u.eventually("", "docker", "--host", host, "version")
+}
+
+func (u user) startOtherEngine() (host string) {
+	host = "unix://" + os.Getenv("LAB") + "/" + rand.Text() + ".sock"
+	u.startEngine(host, "unshare", "--net")
 	return host
 }
 

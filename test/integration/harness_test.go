@@ -39,6 +39,8 @@ type user struct {
 	stdin      string
 	// program is run in place of the lab's devk, if it is set.
 	program string
+	// timeout replaces commandTimeout, if it is set.
+	timeout time.Duration
 }
 
 // newUser's clusters are deleted when the test ends.
@@ -92,7 +94,7 @@ func (u user) command(ctx context.Context, args ...string) *exec.Cmd {
 // try runs a program that may fail.
 func (u user) try(args ...string) result {
 	u.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(u.timeout, commandTimeout))
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	command := u.command(ctx, args...)

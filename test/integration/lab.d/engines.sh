@@ -4,7 +4,7 @@ command -v dockerd >/dev/null || packages+=(docker.io)
 
 start_engines() {
 	export DOCKER_HOST=unix://$LAB/docker.sock DOCKER_CONFIG=$LAB/docker-config
-	mkdir "$DOCKER_CONFIG"
+	mkdir -p "$DOCKER_CONFIG"
 	echo '{}' | tee "$DOCKER_CONFIG/config.json" >"$LAB/daemon.json"
 	# Tests restart the engine with this.
 	cat >"$LAB/bin/lab-dockerd" <<-SCRIPT
