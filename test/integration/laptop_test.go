@@ -15,9 +15,9 @@ type laptop struct {
 	exports string
 }
 
-func (l laptop) root(script string) string {
+func (l laptop) root(script string) {
 	l.t.Helper()
-	return l.run("lab-laptop", "root", script)
+	l.run("lab-laptop", "root", script)
 }
 
 func (l laptop) dev(script string) string {
