@@ -1,9 +1,12 @@
-.PHONY: prepare-tools test-tools test-work
+.PHONY: prepare-tools test-tools test-work test-pool
 
 SLOW_TESTS := $(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration,slow ./test/integration
 
 test-work: prepare
 	$(SLOW_TESTS) -run='^TestWork'
+
+test-pool: prepare
+	$(SLOW_TESTS) -run='^TestPool'
 
 prepare-tools: export DEVK_LAB_PEERS := yes
 prepare-tools: prepare

@@ -21,6 +21,9 @@ func (a *app) deleteCommand() *cobra.Command {
 			return reason.Usage.New("--purge would also affect these profiles: {names}", "names", strings.Join(others, ", ")).
 				WithFix("Run: {command}", "command", "devk delete --all --purge")
 		}
+		if all {
+			a.warnOf(a.drainPools(cmd.Context()))
+		}
 		if err := a.forProfiles(all, func(name string) error { return ops.Delete(cmd.Context(), a.env, name, force) }); err != nil || !purge {
 			return err
 		}

@@ -58,9 +58,7 @@ func (k *kindApp) create(ctx context.Context, creation kindCreation) error {
 			WithFix("Run: {command}", "command", "kind delete cluster --name "+*given.KindName)
 	}
 	if failure != nil && made && !creation.retain {
-		after, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
-		defer cancel()
-		k.warnOf(ops.Delete(after, k.env, k.profile, false))
+		k.warnOf(ops.CleanUp(ctx, k.env, k.profile))
 	}
 	return failure
 }

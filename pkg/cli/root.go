@@ -66,7 +66,8 @@ func (a *app) clusterCommands() []*cobra.Command {
 		a.startCommand(), a.stopCommand(), a.deleteCommand(), a.statusCommand(), a.ipCommand(), a.pauseCommand(), a.unpauseCommand(),
 		a.kubectlCommand(), a.sshCommand(), a.sshKeyCommand(), a.sshHostCommand(), a.logsCommand(), a.profileCommand(),
 		a.nodeCommand(), a.upgradeCommand(), a.snapshotCommand(), a.resetCommand(),
-		a.kubeconfigCommand(), a.updateContextCommand(), a.runCommand(), a.bundleCommand(), a.doctorCommand(), a.explainCommand(), a.versionCommand(),
+		a.kubeconfigCommand(), a.updateContextCommand(), a.runCommand(), a.poolCommand(), a.keepPoolCommand(),
+		a.bundleCommand(), a.doctorCommand(), a.explainCommand(), a.versionCommand(),
 	}
 }
 

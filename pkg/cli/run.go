@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,14 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devk/pkg/config"
 	"devk/pkg/internal/compat/clusterfile"
 	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/reason"
 )
-
-// cleanUpTimeout bounds what is done after the command, when a signal no longer stops devk.
-const cleanUpTimeout = 3 * time.Minute
 
 const runLogLines = 500
 
@@ -39,15 +36,16 @@ func (a *app) runCommand() *cobra.Command {
 		if _, err := exec.LookPath(args[0]); err != nil {
 			return reason.Usage.New("{command} cannot be run", "command", args[0]).Because(err).WithFix("Check the path.")
 		}
-		if !cmd.Flags().Changed("profile") {
-			a.profile = "run-" + strings.ToLower(rand.Text()[:8])
+		named := cmd.Flags().Changed("profile")
+		if !named {
+			a.profile = ops.ThrowawayName("run")
 		}
 		if _, err := a.cluster(); err == nil {
 			return reason.NameTaken.New("The cluster {name} exists, and run would delete it", "name", a.profile)
 		} else if !reason.NotFound.Is(err) {
 			return err
 		}
-		return a.runAgainstCluster(cmd.Context(), &flags, args, aftermath)
+		return a.runAgainstCluster(cmd.Context(), &flags, named, args, aftermath)
 	})
 	cmd.Long = a.text("Starts a new cluster, runs the command with KUBECONFIG and DEVK_PROFILE set for it, deletes the cluster, and exits as the command did.")
 	cmd.Args = cobra.ArbitraryArgs
@@ -59,7 +57,7 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []string, aftermath aftermath) error {
+func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, named bool, args []string, aftermath aftermath) error {
 	given, err := a.readStartFlags(flags, clusterfile.Naming{Given: a.profile})
 	if err != nil {
 		return err
@@ -71,12 +69,21 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []s
 	defer func() { _ = os.RemoveAll(private) }()
 	a.env.Kubeconfigs = kubeconfig.Files{filepath.Join(private, "kubeconfig")}
 
-	failure := a.start(ctx, given.Cluster, flags)
+	var lease *ops.Lease
+	var failure error
+	if !named {
+		lease, failure = a.takeSpare(ctx, given.Cluster, flags)
+	}
+	if lease != nil {
+		defer lease.Release()
+	} else if failure == nil {
+		failure = a.start(ctx, given.Cluster, flags)
+	}
 	if failure == nil {
 		failure = a.runAttached(ctx, args, []string{"KUBECONFIG=" + a.env.Kubeconfigs[0], "DEVK_PROFILE=" + a.profile})
 	}
 
-	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), ops.CleanUpTimeout)
 	defer cancel()
 	cluster, err := a.cluster()
 	if reason.NotFound.Is(err) {
@@ -91,6 +98,7 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []s
 		a.warnOf(a.exportLogs(after, cluster, aftermath.logDir))
 		if aftermath.keep {
 			a.env.Report.Info("The cluster is kept. Reach it with devk update-context -p {name}, and remove it with devk delete -p {name}", "name", a.profile)
+			a.warnOf(a.env.Profiles.Unmark(a.profile))
 			return failure
 		}
 	}
@@ -100,4 +108,22 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, args []s
 		a.env.Report.Warn(reason.Of(err))
 	}
 	return failure
+}
+
+// takeSpare makes a spare the profile that this command acts on, if a pool has one.
+func (a *app) takeSpare(ctx context.Context, given config.Cluster, flags *startFlags) (*ops.Lease, error) {
+	began := time.Now()
+	lease, err := ops.TakeSpare(ctx, a.env, a.profile, given, flags.options)
+	// A keeper does not outlast a restart of this computer.
+	if key := ops.PoolFor(a.env, a.profile, given); key != "" {
+		a.warnOf(startKeeper(ctx, key))
+	}
+	if lease == nil {
+		return nil, err
+	}
+	if a.profile = lease.Name; flags.trace != "" {
+		a.warnOf(writeTrace(flags.trace, began, a.timed))
+	}
+	a.env.Report.Info("Took the spare {name} in {time}", "name", lease.Name, "time", seconds(time.Since(began)))
+	return lease, nil
 }

@@ -53,6 +53,8 @@ type Cluster struct {
 	config     config.Cluster
 	deleteData bool
 	logDir     string
+	// release is nil unless the cluster is a spare.
+	release func()
 }
 
 // New returns a handle, whether or not the cluster exists. It changes nothing.
@@ -103,8 +105,7 @@ func (o Options) merged(name string, resolver settings.Resolver) (config.Cluster
 // Start creates or starts the cluster, and returns its administrator's config
 // once a pod can run. kubectl's current context stays as it is.
 func (c *Cluster) Start(ctx context.Context) (*rest.Config, error) {
-	options := ops.Options{Options: apply.Options{Wait: ready.Usable(), KeepContext: true}, DeleteData: c.deleteData}
-	if changed, err := ops.Start(ctx, c.env, c.name, c.config, options); err != nil && changed != nil && ctx.Err() == nil {
+	if changed, err := ops.Start(ctx, c.env, c.name, c.config, c.startOptions()); err != nil && changed != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("%w; %s", err, c.saveLogs(ctx))
 	} else if err != nil {
 		return nil, err
@@ -112,11 +113,20 @@ func (c *Cluster) Start(ctx context.Context) (*rest.Config, error) {
 	return c.RESTConfig(ctx)
 }
 
+func (c *Cluster) startOptions() ops.Options {
+	return ops.Options{Options: apply.Options{Wait: ready.Usable(), KeepContext: true}, DeleteData: c.deleteData}
+}
+
 // Stop shuts the cluster down and keeps its data.
 func (c *Cluster) Stop(ctx context.Context) error { return ops.Stop(ctx, c.env, c.name, false) }
 
 // Delete removes the cluster and its data. It is no error if there is none.
-func (c *Cluster) Delete(ctx context.Context) error { return ops.Delete(ctx, c.env, c.name, false) }
+func (c *Cluster) Delete(ctx context.Context) error {
+	if c.release != nil {
+		defer c.release()
+	}
+	return ops.Delete(ctx, c.env, c.name, false)
+}
 
 // Reason returns the stable ID of a failure, as `devk explain` lists them, or "" if err has none.
 func Reason(err error) string {

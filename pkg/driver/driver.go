@@ -65,6 +65,14 @@ type Reconfigurer interface {
 	Reconfigure(ctx context.Context, machine Machine) error
 }
 
+// Freezer is a Driver whose machines can stand still for hours, and then have the right time.
+type Freezer interface {
+	// Freeze leaves a running machine Paused.
+	Freeze(ctx context.Context, machine Machine) error
+	// Thaw lets it run on, and fails if it is not Paused.
+	Thaw(ctx context.Context, machine Machine) error
+}
+
 // Traits are the differences between drivers that other code may act on.
 type Traits struct {
 	// SharesKernel is true for containers: CPUs and memory are limits that can

@@ -98,7 +98,7 @@ func (c *Cluster) ForwardRegistry(ctx context.Context) error {
 	}
 	defer forward.Close()
 	// The profile decides, and not the API server, which is down during a restore.
-	endWhen(ctx, func() bool {
+	EndWhen(ctx, func() bool {
 		now, err := c.Env.Profiles.Load(p.Name)
 		return err != nil || now.APIAddress == "" || !now.Addons[addons.Registry] || now.RegistryPort != p.RegistryPort || now.Nodes[0].IP != p.Nodes[0].IP
 	}, func() {})

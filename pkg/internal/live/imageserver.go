@@ -101,7 +101,7 @@ func (c *Cluster) ServeImages(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go endWhen(ctx, func() bool {
+	go EndWhen(ctx, func() bool {
 		now, err := c.readImageServer()
 		return err != nil || now != own
 	}, cancel)

@@ -66,8 +66,8 @@ func Keep(ctx context.Context, timeout time.Duration, check, serve func(context.
 	return cmp.Or(context.Cause(waiting), err)
 }
 
-// endWhen calls end as soon as over is true, unless ctx ends first.
-func endWhen(ctx context.Context, over func() bool, end func()) {
+// EndWhen calls end as soon as over is true, unless ctx ends first.
+func EndWhen(ctx context.Context, over func() bool, end func()) {
 	for tick := time.Tick(time.Second); !over(); {
 		select {
 		case <-ctx.Done():

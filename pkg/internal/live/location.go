@@ -70,6 +70,15 @@ func (c *Cluster) Locate(ctx context.Context) error {
 	return c.foundNowhere(ctx, current, unanswered)
 }
 
+// IsHere reports whether the nodes are where a new cluster's would go.
+func (c *Cluster) IsHere(ctx context.Context) bool {
+	if c.locator == nil || c.Profile.Location == nil {
+		return true
+	}
+	current, err := c.locator.Current(ctx)
+	return err == nil && maps.Equal(current.Variables, c.Profile.Location.Variables)
+}
+
 func (c *Cluster) holds(ctx context.Context, location driver.Location) (bool, error) {
 	locator, _ := c.locator.At(location).(driver.Locator)
 	return locator.Holds(ctx, c.Identity())

@@ -16,7 +16,7 @@ func (c *Cluster) Mount(ctx context.Context, node string, request share.Request)
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		// A machine that is destroyed closes no connection.
-		go endWhen(ctx, c.deleted, func() { _ = runner.Close() })
+		go EndWhen(ctx, c.deleted, func() { _ = runner.Close() })
 		return share.Serve(ctx, runner, request)
 	})
 }

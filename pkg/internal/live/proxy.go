@@ -88,7 +88,7 @@ func (c *Cluster) Relay(ctx context.Context, address string) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go endWhen(ctx, func() bool {
+	go EndWhen(ctx, func() bool {
 		now, err := c.Env.Profiles.Load(c.Profile.Name)
 		return err != nil || now.Network != c.Profile.Network || !slices.Contains(now.Relayed, address)
 	}, cancel)

@@ -70,6 +70,16 @@ func Delete(ctx context.Context, env live.Env, name string, force bool) error {
 	})
 }
 
+// CleanUpTimeout bounds the removal of a throwaway cluster, when a signal no longer stops devk.
+const CleanUpTimeout = 3 * time.Minute
+
+// CleanUp deletes a throwaway cluster, even if ctx has ended.
+func CleanUp(ctx context.Context, env live.Env, name string) error {
+	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanUpTimeout)
+	defer cancel()
+	return Delete(after, env, name, false)
+}
+
 // removeMachines gives up a provider that cannot be reached only with force: the
 // cluster may still run there, and the profile has its keys and snapshots.
 func removeMachines(ctx context.Context, c *live.Cluster, force bool) error {
@@ -137,7 +147,7 @@ func Purge(ctx context.Context, env live.Env) error {
 	home := env.Profiles.Home
 	return env.Report.Step("purge", msg.New("Removing node images and {home}", "home", home), func() error {
 		err := onEveryDriver(ctx, env, func(ctx context.Context, d driver.Driver) error { return d.RemoveImages(ctx) })
-		for _, name := range []string{"cache", "locks", "config.json"} {
+		for _, name := range []string{"cache", "locks", "pool", "config.json"} {
 			if failure := files.RemoveTree(filepath.Join(home, name)); failure != nil {
 				err = errors.Join(err, fmt.Errorf("purging: %w", failure))
 			}

@@ -132,6 +132,9 @@ func loadGoal(env live.Env, name string, options Options, c command) (plan.Goal,
 	if err := state.CheckName(name); err != nil {
 		return plan.Goal{}, err
 	}
+	if err := refuseSpare(env, name); err != nil {
+		return plan.Goal{}, err
+	}
 	if options.WaitTimeout < 0 {
 		return plan.Goal{}, reason.Usage.New("--wait-timeout is negative").WithFix("Pass a time such as 90s or 10m.")
 	}

@@ -76,6 +76,9 @@ func run(ctx context.Context, o options) error {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 		}
+		if err := measurePool(ctx, node.kubectl, results); err != nil {
+			return fmt.Errorf("%s: %w", fromPool, err)
+		}
 		if err := measureFloor(ctx, results); err != nil {
 			return fmt.Errorf("the floor: %w", err)
 		}

@@ -12,6 +12,7 @@ const (
 	stockName  = "stock kubeadm"
 	threeNodes = "devk, 3 nodes"
 	inARow     = "devk, in a row"
+	fromPool   = "devk, from the pool"
 
 	resetToUsable   = "reset to usable, s"
 	startToUsable   = "start to usable, s"
@@ -70,6 +71,7 @@ func (r *results) report() report {
 	}{
 		{"start to usable, against stock kubeadm", median("devk", startToUsable), median(stockName, startToUsable), 0.5},
 		{"start to usable, against kind", median("devk", startToUsable), median("kind", startToUsable), 0.25},
+		{"a cluster from the pool, against kind's start", median(fromPool, startToUsable), median("kind", startToUsable), 0.05},
 		{"slowest start in a row, against the median", slices.Max(append(r.find(inARow, startToUsable).Values, 0)), median(inARow, startToUsable), 1.5},
 		{"three nodes, against one", median(threeNodes, startToUsable), median("devk", startToUsable), 1.5},
 		{"reset to usable, against kind's delete and create", median("devk", resetToUsable), median("kind", deletion) + median("kind", startToUsable), 0.15},

@@ -227,6 +227,27 @@ func (d *Driver) Kill(ctx context.Context, machine driver.Machine) error {
 	return d.thawed(ctx, machine.Name, func() error { return unlessAbsent(d.run(ctx, "stop", "-t", "0", machine.Name)) })
 }
 
+// Freeze implements driver.Freezer.
+func (d *Driver) Freeze(ctx context.Context, machine driver.Machine) error {
+	return d.move(ctx, machine, driver.Running, "pause")
+}
+
+// Thaw implements driver.Freezer.
+func (d *Driver) Thaw(ctx context.Context, machine driver.Machine) error {
+	return d.move(ctx, machine, driver.Paused, "unpause")
+}
+
+func (d *Driver) move(ctx context.Context, machine driver.Machine, from driver.State, command string) error {
+	status, err := d.Inspect(ctx, machine)
+	if err != nil {
+		return err
+	}
+	if status.State != from {
+		return fmt.Errorf("the node %s is %s, not %s", machine.Name, status.State, from)
+	}
+	return d.run(ctx, command, machine.Name)
+}
+
 // wake lets a container that the engine has paused take signals again.
 func (d *Driver) wake(ctx context.Context, machine driver.Machine) (running bool, err error) {
 	status, err := d.Inspect(ctx, machine)

@@ -30,13 +30,16 @@ func Usable() []Condition {
 	return []Condition{APIServer, Kubelet, NodeReady, ServiceAccount, SystemPods}
 }
 
+// All adds that every pod in kube-system is Ready.
+func All() []Condition { return append(Usable(), AppsRunning) }
+
 // Parse reads the values of --wait. With none, it is Usable.
 func Parse(values []string) ([]Condition, error) {
 	names := config.SplitList(values)
 	if len(names) == 0 {
 		return Usable(), nil
 	}
-	all := append(Usable(), AppsRunning)
+	all := All()
 	conditions := []Condition{}
 	for _, name := range names {
 		switch condition := Condition(strings.ToLower(name)); {

@@ -124,7 +124,7 @@ func (s Store) Remove(name string) error {
 	if err := files.RemoveTree(s.Dir(name)); err != nil {
 		return fmt.Errorf("removing the profile: %w", err)
 	}
-	return nil
+	return s.Unmark(name)
 }
 
 // Names lists the profiles in order, damaged ones too.

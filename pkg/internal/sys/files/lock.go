@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -38,6 +40,29 @@ func Lock(ctx context.Context, path, what string, report event.Reporter) (unlock
 		}
 		_ = lock.Unlock()
 	}, nil
+}
+
+// TryLock is Lock for a caller that will not wait. The function is nil if another holds the lock, and may be called twice.
+func TryLock(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", path, err)
+	}
+	lock := flock.New(path)
+	if held, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", path, err)
+	} else if !held {
+		return nil, nil
+	}
+	// Without this goroutine, the garbage collector would end the lock of a caller that has dropped the function.
+	released := make(chan struct{})
+	go func() {
+		<-released
+		runtime.KeepAlive(lock)
+	}()
+	return sync.OnceFunc(func() {
+		_ = lock.Unlock()
+		close(released)
+	}), nil
 }
 
 // Holder returns the ID of the process that holds the lock, or that was

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"devk/pkg/internal/artifact/cache"
+	"devk/pkg/internal/compat/clusterfile"
+	"devk/pkg/internal/ops"
+)
+
+const keepPool = "keep-pool"
+
+func (a *app) poolCommand() *cobra.Command {
+	drain := a.command("drain", "Delete all spares, and make no more", func(cmd *cobra.Command, _ []string) error { return a.drainPools(cmd.Context()) })
+	list := a.command("list", "List the pools and their spares", func(cmd *cobra.Command, _ []string) error {
+		a.warnOf(ops.SweepPools(cmd.Context(), a.env))
+		return a.printPools()
+	})
+	return a.group("pool", "Keep frozen spare clusters for devk run and Go tests", a.poolFillCommand(), a.withOutput(list), a.withEvents(drain))
+}
+
+func (a *app) poolFillCommand() *cobra.Command {
+	var flags startFlags
+	var size int
+	var expire time.Duration
+	cmd := a.command("fill", "Make spares, and replace each one that is taken", func(cmd *cobra.Command, _ []string) error {
+		ctx, name := cmd.Context(), ops.ThrowawayName("run")
+		given, err := a.readStartFlags(&flags, clusterfile.Naming{Given: name})
+		if err != nil {
+			return err
+		}
+		pool, err := ops.OpenPool(ctx, a.env, name, given.Cluster, size, expire)
+		if err != nil {
+			return err
+		}
+		// The keeper comes first, so that it clears up even if this process is killed.
+		if err = startKeeper(ctx, pool.Key); err == nil {
+			err = ops.FillPool(ctx, a.env, pool.Key, flags.options)
+		}
+		if err != nil {
+			after, cancel := context.WithTimeout(context.WithoutCancel(ctx), ops.CleanUpTimeout)
+			defer cancel()
+			a.warnOf(ops.DrainPools(after, a.env, pool.Key))
+			return err
+		}
+		a.env.Report.Info("Spares ready: {count}. devk run takes one when it is given the same settings", "count", strconv.Itoa(size))
+		return a.env.Profiles.UsePool(pool.Key)
+	})
+	a.addStartFlags(cmd, &flags)
+	_ = errors.Join(cmd.Flags().MarkHidden("wait"), cmd.Flags().MarkHidden("trace"))
+	cmd.Flags().IntVar(&size, "size", 1, a.text("Number of spares to keep ready"))
+	cmd.Flags().DurationVar(&expire, "expire", 2*time.Hour, a.text("End the pool once no spare has been taken for this long"))
+	return a.withEvents(cmd)
+}
+
+func (a *app) drainPools(ctx context.Context) error {
+	keys, err := a.env.Profiles.PoolKeys()
+	if err != nil {
+		return err
+	}
+	return ops.DrainPools(ctx, a.env, keys...)
+}
+
+type listedPool struct {
+	Pool    string
+	Size    int
+	Expires time.Time
+	// Ready are frozen. Busy are being made or used.
+	Ready, Busy []string
+	// Settings are by the flags of devk start.
+	Settings map[string][]string
+}
+
+func (a *app) printPools() error {
+	pools, err := ops.Pools(a.env)
+	spares, unread := a.env.Profiles.Spares()
+	if err := errors.Join(err, unread); err != nil {
+		return err
+	}
+	all, rows := []listedPool{}, [][]string{{"POOL", "READY", "BUSY", "EXPIRES IN", "SETTINGS"}}
+	for _, pool := range pools {
+		listed := listedPool{pool.Key, pool.Size, pool.Expires(), []string{}, []string{}, pool.Config.Values()}
+		for _, spare := range spares {
+			if spare.Pool == pool.Key && spare.Ready {
+				listed.Ready = append(listed.Ready, spare.Name)
+			} else if spare.Pool == pool.Key {
+				listed.Busy = append(listed.Busy, spare.Name)
+			}
+		}
+		var settings []string
+		for _, setting := range a.settings {
+			values := listed.Settings[setting.Flag]
+			for i, value := range values {
+				if strings.Contains(value, "://") {
+					values[i] = cache.Redact(value)
+				}
+				settings = append(settings, "--"+setting.Flag+"="+strings.Join(strings.Fields(values[i]), " "))
+			}
+		}
+		all = append(all, listed)
+		rows = append(rows, []string{
+			pool.Key, fmt.Sprintf("%d/%d", len(listed.Ready), pool.Size), strconv.Itoa(len(listed.Busy)),
+			time.Until(listed.Expires).Round(time.Second).String(), strings.Join(settings, " "),
+		})
+	}
+	return printResult(a, all, table(rows))
+}
+
+// startKeeper leaves a process that keeps the pool, unless there is one.
+func startKeeper(ctx context.Context, key string) error {
+	keeper, err := detached(ctx, keepPool, key)
+	if err == nil {
+		err = keeper.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("starting the pool's keeper: %w", err)
+	}
+	go func() { _ = keeper.Wait() }()
+	return nil
+}
+
+func (a *app) keepPoolCommand() *cobra.Command {
+	return &cobra.Command{Use: keepPool, Hidden: true, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		// Nobody reads the log, which would grow for as long as the pool lasts.
+		a.env.Log, a.env.Report, a.env.Confirm = slog.New(slog.DiscardHandler), nil, nil
+		return ops.KeepPool(cmd.Context(), a.env, args[0])
+	}}
+}

@@ -1,0 +1,33 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	"devk/pkg/internal/ops"
+)
+
+// Take returns a throwaway cluster in which a pod can run: a spare if `devk pool fill` keeps
+// any with these settings, and otherwise a new one. Delete it when you are done. A spare
+// is also deleted once this process has ended.
+func Take(ctx context.Context, options Options) (*Cluster, error) {
+	c, err := New(ops.ThrowawayName("test"), options)
+	if err != nil {
+		return nil, err
+	}
+	lease, err := ops.TakeSpare(ctx, c.env, c.name, c.config, c.startOptions())
+	if err != nil {
+		return nil, err
+	}
+	if lease != nil {
+		c.name, c.config, c.release = lease.Name, lease.Config, lease.Release
+		return c, nil
+	}
+	if _, err := c.Start(ctx); err != nil {
+		return nil, errors.Join(err, ops.CleanUp(ctx, c.env, c.name))
+	}
+	return c, nil
+}
+
+// Name is the cluster's profile and kubectl context.
+func (c *Cluster) Name() string { return c.name }
