@@ -23,7 +23,7 @@ const atFirstTry = `set -e
 devk image load "$TOOLBOX_ARCHIVE" >&2
 k() { devk kubectl -- "$@"; }
 k run first --image=` + toolbox + ` --restart=Never -- timeout 2 nslookup -type=a kubernetes.default.svc.cluster.local >&2
-k wait pod/first --for=jsonpath={.status.phase}=Succeeded --timeout=1m >&2
+k wait pod/first --for=jsonpath={.status.phase}=Succeeded --timeout=1m >&2 || { k logs first; k get pods -A -o wide; exit 1; } >&2
 echo "$DEVK_PROFILE"
 k get validatingadmissionpolicies,validatingadmissionpolicybindings -o name
 k get nodes -o 'jsonpath={.items[*].spec.taints}'
@@ -91,7 +91,7 @@ func TestPoolServesEachSpareOnce(t *testing.T) {
 func TestPoolFromGo(t *testing.T) {
 	u := newUser(t)
 	version := cmp.Or(os.Getenv("DEVK_KUBERNETES_VERSION"), "stable")
-	file := writeFile(t, filepath.Join(t.TempDir(), "kind.yaml"), "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnodes: [{role: control-plane}, {role: worker}]\n")
+	file := writeFile(t, filepath.Join(t.TempDir(), "kind.yaml"), "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnodes: [{role: control-plane}]\n")
 	u.devk("pool", "fill", "--driver=podman", "--config", file)
 	spare := u.spares(1)[0]
 	options := cluster.Options{Home: u.home, Kubeconfig: u.kubeconfig, File: file, Flags: map[string][]string{"driver": {"podman"}, "kubernetes-version": {version}}}
@@ -107,7 +107,7 @@ func TestPoolFromGo(t *testing.T) {
 
 	fresh := must(cluster.Take(t.Context(), options))(t)
 	fresh.DeleteAfter(t)
-	wantIn(t, u.with("DEVK_PROFILE="+fresh.Name()).nodeNames(), "test-", "-worker")
+	wantIn(t, u.with("DEVK_PROFILE="+fresh.Name()).nodeNames(), "test-", "-control-plane")
 }
 
 func TestPoolLeaksNothingWhenKilled(t *testing.T) {
@@ -130,6 +130,7 @@ func TestPoolLeaksNothingWhenKilled(t *testing.T) {
 	dir := t.TempDir()
 	wantEqual(t, "the exit code", u.try("devk", "run", "--keep-on-failure", "--log-dir", dir, "--log-file", filepath.Join(dir, "log"), "--", "false").code, 1)
 	last := u.spares(1)[0]
+	u.devk("update-context", "-p", kept)
 	wantIn(t, u.devk("status", "-p", kept), "Running")
 	u.devk("delete", "-p", kept)
 

@@ -24,7 +24,7 @@ var keepReady string
 // of life long past. Either may say so before the next one comes, which takes DNS away for ten seconds.
 func (c *Client) KeepNodesReady(ctx context.Context, node string) error {
 	binding := fmt.Sprintf(`{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicyBinding",
-		"spec": {"policyName": %q, "validationActions": ["Deny"]}}`, keepReadyName)
+		"metadata": {"name": %[1]q}, "spec": {"policyName": %[1]q, "validationActions": ["Deny"]}}`, keepReadyName)
 	if err := errors.Join(c.Apply(ctx, keepReadyPolicy, []byte(keepReady)), c.Apply(ctx, keepReadyBinding, []byte(binding))); err != nil {
 		return err
 	}
