@@ -22,6 +22,7 @@ networking: {podSubnet: 10.244.0.0/16}
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 failSwapOn: false
+failCgroupV1: false
 resolvConf: /run/devk/resolv.conf
 evictionHard: {nodefs.available: 0%%, imagefs.available: 0%%}
 ---
