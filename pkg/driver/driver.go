@@ -102,6 +102,8 @@ type Host struct {
 	Remote string
 	// Routable is true when this computer can reach machines at their own IP.
 	Routable bool
+	// FiltersLink is true when a firewall between machines may drop what is not from their own addresses.
+	FiltersLink bool
 	// UserNamespace is true when a machine's root is not the kernel's root.
 	UserNamespace bool
 	// Slowdown multiplies timeouts, for emulated machines. Zero means one.

@@ -136,7 +136,7 @@ func (r *Run) routable(m *member) bool {
 
 // peers tells a node of the others, and of this computer.
 func (r *Run) peers(m *member) provision.Peers {
-	var hosts, routes strings.Builder
+	var hosts, routes, tunnels strings.Builder
 	for _, other := range r.members {
 		if other.Removal == state.Begun {
 			continue
@@ -144,12 +144,16 @@ func (r *Run) peers(m *member) provision.Peers {
 		shares := r.Profile.Kubernetes.PodRangesOf(*other.Node)
 		for family, address := range other.Addresses() {
 			hosts.WriteString(address.String() + " " + other.Name + "\n")
-			if other != m && r.network.Routed() {
-				routes.WriteString(shares[family].String() + " " + address.String() + "\n")
+			switch route := shares[family].String() + " " + address.String() + "\n"; {
+			case other == m || !r.network.Routed():
+			case r.host.FiltersLink && address.Is4():
+				tunnels.WriteString(route)
+			default:
+				routes.WriteString(route)
 			}
 		}
 	}
-	peers := provision.Peers{Hosts: hosts.String(), Routes: routes.String(), IPv4: m.IP}
+	peers := provision.Peers{Hosts: hosts.String(), Routes: routes.String(), Tunnels: tunnels.String(), Share: r.Profile.Kubernetes.PodRangesOf(*m.Node)[0], IPv4: m.IP}
 	switch {
 	case r.Adopts():
 		peers.Host, _ = hostnet.SourceFor(m.IP)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -95,6 +96,11 @@ func (d *Driver) describeHost(output, endpoint string) (driver.Host, error) {
 	// Older Docker daemons on one computer share an ID, and Podman has none.
 	host.ID = facts.ID + facts.DockerRootDir + facts.Store.GraphRoot
 	host.Routable = !inVM && !host.UserNamespace && host.Remote == ""
+	if facts.Host != nil && host.Routable {
+		// Podman admits only its subnet, and Docker beside it has the firewall see bridged packets and drop the rest.
+		setting, _ := os.ReadFile("/proc/sys/net/bridge/bridge-nf-call-iptables")
+		host.FiltersLink = strings.TrimSpace(string(setting)) == "1"
+	}
 	switch host.Arch {
 	case "x86_64", "amd64":
 		host.Arch = "amd64"

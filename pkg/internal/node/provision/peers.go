@@ -16,6 +16,8 @@ import (
 var (
 	//go:embed peers.sh
 	peersScript string
+	//go:embed tunnel.sh
+	tunnelScript string
 	//go:embed endpoint.sh
 	endpointScript string
 )
@@ -27,6 +29,9 @@ const RefreshPeers = "bash /etc/devk/peers"
 type Peers struct {
 	// Hosts has lines of a hosts file. Routes has a range and its node's address on each line.
 	Hosts, Routes string
+	// Tunnels are IPv4 routes that go through VXLAN. Share is the node's own range.
+	Tunnels string
+	Share   netip.Prefix
 	// Host is this computer's address. Failing that, it is the first of HostNames that resolves, or the gateway.
 	Host      netip.Addr
 	HostNames []string
@@ -57,7 +62,11 @@ func (p Peers) FindHost(ctx context.Context, runner driver.Runner) (netip.Addr, 
 // Change installs the script, and has it run at boot.
 func (p Peers) Change() Change {
 	variables := shell.Vars("hosts", p.Hosts, "routes", p.Routes, "host", text(p.Host), "aliases", strings.Join(HostAliases(), " "), "host_names", strings.Join(p.HostNames, " "), "ipv4", text(p.IPv4), "ipv6", text(p.IPv6))
-	return service("peers", "Names of and routes to the cluster's nodes", "Restart=on-failure", variables+withoutComments(peersScript))
+	script := variables + withoutComments(peersScript)
+	if p.Tunnels != "" {
+		script += "\n" + shell.Vars("tunnels", p.Tunnels, "share", p.Share.String()) + withoutComments(tunnelScript)
+	}
+	return service("peers", "Names of and routes to the cluster's nodes", "Restart=on-failure", script)
 }
 
 // Endpoint makes a control plane share an address with the others. The first that works has it.
