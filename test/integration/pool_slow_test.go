@@ -26,7 +26,7 @@ k run first --image=` + toolbox + ` --restart=Never -- timeout 2 nslookup -type=
 k wait pod/first --for=jsonpath={.status.phase}=Succeeded --timeout=1m >&2 || { k logs first; k get pods -A -o wide; exit 1; } >&2
 echo "$DEVK_PROFILE"
 k get validatingadmissionpolicies,validatingadmissionpolicybindings -o name
-k get nodes -o 'jsonpath={.items[*].spec.taints}'
+k get nodes -o 'jsonpath={.items[*].spec.taints[?(@.key!="node-role.kubernetes.io/control-plane")]}'
 k get pods -A -o 'jsonpath={.items[*].status.containerStatuses[?(@.restartCount>0)].name}'`
 
 // spares waits until the one pool has so many ready and none busy, and names them.
@@ -91,7 +91,7 @@ func TestPoolServesEachSpareOnce(t *testing.T) {
 func TestPoolFromGo(t *testing.T) {
 	u := newUser(t)
 	version := cmp.Or(os.Getenv("DEVK_KUBERNETES_VERSION"), "stable")
-	file := writeFile(t, filepath.Join(t.TempDir(), "kind.yaml"), "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnodes: [{role: control-plane}]\n")
+	file := writeFile(t, filepath.Join(t.TempDir(), "kind.yaml"), "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnodes: [{role: control-plane}, {role: worker}]\n")
 	u.devk("pool", "fill", "--driver=podman", "--config", file)
 	spare := u.spares(1)[0]
 	options := cluster.Options{Home: u.home, Kubeconfig: u.kubeconfig, File: file, Flags: map[string][]string{"driver": {"podman"}, "kubernetes-version": {version}}}
@@ -107,7 +107,7 @@ func TestPoolFromGo(t *testing.T) {
 
 	fresh := must(cluster.Take(t.Context(), options))(t)
 	fresh.DeleteAfter(t)
-	wantIn(t, u.with("DEVK_PROFILE="+fresh.Name()).nodeNames(), "test-", "-control-plane")
+	wantIn(t, u.with("DEVK_PROFILE="+fresh.Name()).nodeNames(), "test-", "-worker")
 }
 
 func TestPoolLeaksNothingWhenKilled(t *testing.T) {
