@@ -48,6 +48,6 @@ func measureFloor(ctx context.Context, into *results) error {
 	err := backoff.Retry(func() error {
 		return inTurn(ctx, []string{"curl", "--silent", "--insecure", "--fail", "https://127.0.0.1:6443/readyz"})
 	}, backoff.WithContext(backoff.NewConstantBackOff(100*time.Millisecond), ctx))
-	into.add("floor", "etcd and API server ready, s", time.Since(began).Seconds())
+	into.add(floorName, floorReady, time.Since(began).Seconds())
 	return err
 }

@@ -10,6 +10,7 @@ import (
 // The names that ratios refer to.
 const (
 	stockName  = "stock kubeadm"
+	floorName  = "floor"
 	threeNodes = "devk, 3 nodes"
 	inARow     = "devk, in a row"
 	fromPool   = "devk, from the pool"
@@ -17,6 +18,7 @@ const (
 	resetToUsable   = "reset to usable, s"
 	startToUsable   = "start to usable, s"
 	restartToUsable = "start after stop to usable, s"
+	floorReady      = "etcd and API server ready, s"
 	deletion        = "delete, s"
 	idleCPU         = "idle CPU, % of a core"
 	idleMemory      = "idle memory, MiB"
@@ -69,13 +71,14 @@ func (r *results) report() report {
 		name                 string
 		ours, theirs, target float64
 	}{
-		{"start to usable, against stock kubeadm", median("devk", startToUsable), median(stockName, startToUsable), 0.5},
-		{"start to usable, against kind", median("devk", startToUsable), median("kind", startToUsable), 0.25},
+		{"start to usable, against the floor", median("devk", startToUsable), median(floorName, floorReady), 2},
+		{"start to usable, against stock kubeadm", median("devk", startToUsable), median(stockName, startToUsable), 0.33},
+		{"start to usable, against kind", median("devk", startToUsable), median("kind", startToUsable), 0.2},
 		{"a cluster from the pool, against kind's start", median(fromPool, startToUsable), median("kind", startToUsable), 0.05},
 		{"slowest start in a row, against the median", slices.Max(append(r.find(inARow, startToUsable).Values, 0)), median(inARow, startToUsable), 1.5},
 		{"three nodes, against one", median(threeNodes, startToUsable), median("devk", startToUsable), 1.5},
-		{"reset to usable, against kind's delete and create", median("devk", resetToUsable), median("kind", deletion) + median("kind", startToUsable), 0.15},
-		{"start after stop, against the first start", median("devk", restartToUsable), median("devk", startToUsable), 0.7},
+		{"reset to usable, against kind's delete and create", median("devk", resetToUsable), median("kind", deletion) + median("kind", startToUsable), 0.1},
+		{"start after stop, against the first start", median("devk", restartToUsable), median("devk", startToUsable), 0.65},
 		{"delete, against kind", median("devk", deletion), median("kind", deletion), 1},
 		{"idle CPU, against kind", median("devk", idleCPU), median("kind", idleCPU), 0.5},
 		{"idle memory, against kind", median("devk", idleMemory), median("kind", idleMemory), 0.8},
