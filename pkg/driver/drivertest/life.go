@@ -123,9 +123,10 @@ func (s *suite) anotherOwner(ctx context.Context, t *testing.T) {
 }
 
 func (s *suite) stop(ctx context.Context, t *testing.T) {
-	// Only a clean shutdown runs ExecStop.
+	// Only a clean shutdown runs ExecStop, and waits for it. /var may be a mount, which must stay until then.
 	s.output(ctx, t, `systemd-run --quiet --service-type=oneshot --remain-after-exit --property=DefaultDependencies=no \
-		--property=Conflicts=shutdown.target --property=Before=shutdown.target --property='ExecStop=/bin/touch `+keptFile+`.clean' true`)
+		--property=Conflicts=shutdown.target --property=Before=shutdown.target --property=RequiresMountsFor=/var/lib \
+		--property='ExecStop=/bin/sh -c "sleep 1; touch `+keptFile+`.clean"' true`)
 	s.disconnect()
 	twice(t, "Stop", func() error { return s.driver.Stop(ctx, s.machine) })
 	s.wantState(ctx, t, driver.Stopped)
