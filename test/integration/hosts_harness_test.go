@@ -96,13 +96,17 @@ ps -eo comm= | grep -E 'kube|containerd|etcd|pause|coredns|flannel|httpd' || tru
 // wantListing checks that the host is as it was.
 func (h host) wantListing(before []string) {
 	h.t.Helper()
-	after := h.listing()
+	h.wantSame(h.container, before, h.listing())
+}
+
+func (u user) wantSame(what string, before, after []string) {
+	u.t.Helper()
 	if slices.Equal(before, after) {
 		return
 	}
-	dir := h.t.TempDir()
+	dir := u.t.TempDir()
 	write := func(name string, lines []string) string {
-		return writeFile(h.t, filepath.Join(dir, name), strings.Join(lines, "\n")+"\n")
+		return writeFile(u.t, filepath.Join(dir, name), strings.Join(lines, "\n")+"\n")
 	}
-	h.t.Errorf("%s is not as it was:\n%.6000s", h.container, h.try("diff", write("before", before), write("after", after)).stdout)
+	u.t.Errorf("%s is not as it was:\n%.6000s", what, u.try("diff", write("before", before), write("after", after)).stdout)
 }

@@ -63,16 +63,19 @@ nodes:
 	})
 
 	t.Run("a second start changes nothing", func(t *testing.T) {
-		state := func() (all string) {
+		// A start does not wait for addons. The volume provisioner is left out: it
+		// restarts by itself if it began before its node's kube-proxy.
+		r.in(t).kubectl("rollout", "status", "--namespace=kube-system", "daemonset", "--timeout=3m")
+		state := func() (all []string) {
 			for _, h := range []host{main, web, db} {
 				h.user = h.in(t)
-				all += h.sh(`find /etc /opt /usr/local -type f -printf '%p %T@\n'; systemctl show --property=InvocationID containerd kubelet; /var/lib/devk-host/bin/crictl ps --quiet | sort`)
+				all = append(all, strings.Split(h.sh(`find /etc /opt /usr/local -type f -printf '%p %T@\n'; systemctl show --property=InvocationID containerd kubelet; /var/lib/devk-host/bin/crictl ps | awk '!/local-path/ {print $1, $(NF-1)}' | sort`), "\n")...)
 			}
 			return all
 		}
 		before := state()
 		t.Log(r.in(t).succeed("devk", "start", "--config", file).stderr)
-		wantEqual(t, "files, services and containers are the same", state() == before, true)
+		r.in(t).wantSame("the list of files, services and containers", before, state())
 	})
 
 	t.Run("only the cluster reaches its registry", func(t *testing.T) { testRegistryOnHosts(r.in(t), gate) })
