@@ -89,6 +89,13 @@ func testImages(u user) {
 		wantIn(t, u.devk("image", "ls"), "docker.io/library/layout:1", toolbox)
 	})
 
+	u.t.Run("before containerd listens", func(t *testing.T) {
+		u := u.in(t)
+		u.devk("ssh", "--", "systemctl stop containerd; rm -f /run/containerd/containerd.sock; systemd-run --no-block sh -c 'sleep 3; systemctl start containerd'")
+		u.load("--tag=early:1", "from-docker:1")
+		wantIn(t, u.devk("ssh", "--", "ctr --namespace k8s.io images ls --quiet"), "library/early:1")
+	})
+
 	u.t.Run("names", func(t *testing.T) {
 		u := u.in(t)
 		u.refused([]string{"image", "load", "from-dokcer:1"}, 85, "Did you mean: from-docker:1")

@@ -52,6 +52,11 @@ type Loaded struct {
 //go:embed list_blobs.sh
 var listBlobs string
 
+// A start loads images as soon as it has asked systemd for containerd.
+//
+//go:embed await_containerd.sh
+var awaitContainerd string
+
 // Load sends images to all nodes at once, and to each only the layers that it lacks.
 // If it fails, no name points at anything new. A tag, if given, replaces the image's own names.
 func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, error) {
@@ -82,7 +87,7 @@ func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, err
 		pipes, to.nodes = append(pipes, writer), append(to.nodes, node)
 		importers.Go(func() error {
 			defer reader.Close()
-			return shell.Pipe(ctx, runner, reader, nil, "ctr", "--namespace=k8s.io", "images", "import", "--local", "--all-platforms", "-")
+			return shell.Pipe(ctx, runner, reader, nil, shell.Args(awaitContainerd+"exec ctr --namespace k8s.io images import --local --all-platforms -")...)
 		})
 		surveys.Go(func() (err error) {
 			node.blobs, err = survey(ctx, runner)
@@ -106,7 +111,7 @@ func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, err
 }
 
 func survey(ctx context.Context, runner driver.Runner) (map[v1.Hash]int64, error) {
-	output, err := shell.Output(ctx, runner, listBlobs)
+	output, err := shell.Output(ctx, runner, awaitContainerd+listBlobs)
 	blobs := map[v1.Hash]int64{}
 	for line := range strings.Lines(output) {
 		hex, size, _ := strings.Cut(strings.TrimSpace(line), " ")

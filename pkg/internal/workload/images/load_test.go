@@ -35,7 +35,7 @@ type fakeNode struct {
 func (n *fakeNode) Close() error { return nil }
 
 func (n *fakeNode) Run(_ context.Context, command driver.Command) error {
-	if command.Args[0] != "ctr" {
+	if !strings.Contains(strings.Join(command.Args, " "), "images import") {
 		for _, blob := range n.has {
 			_, _ = fmt.Fprintln(command.Stdout, describe("", blob).Digest.Hex, len(blob))
 		}
