@@ -80,13 +80,15 @@ stand_down() {
 	rm -f $hold
 }
 
-# An answer that is neither of the two changes nothing.
+# An answer that is neither of the two changes nothing. It asks again, since the watch may stay silent for minutes.
 look() {
-	case $(api "$policies?limit=1&pretty=false" --max-time 30) in
-	*'"items":[{'*) enforce "$@" ;;
-	*'"items":[]'*) stand_down ;;
-	*) return 0 ;;
-	esac
+	while true; do
+		case $(api "$policies?limit=1&pretty=false" --max-time 30) in
+		*'"items":[{'*) enforce "$@"; break ;;
+		*'"items":[]'*) stand_down; break ;;
+		esac
+		sleep 1
+	done
 	: >/dev/shm/ready
 }
 
