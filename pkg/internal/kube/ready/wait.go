@@ -146,10 +146,12 @@ func (w Waiter) checkApps(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A static pod is listed some time after it starts.
+	// A static pod is listed some time after it starts, so each control plane looks for its own.
 	missing := map[string]bool{"etcd": true, "kube-apiserver": true, "kube-controller-manager": true, "kube-scheduler": true}
 	for _, pod := range pods.Items {
-		delete(missing, pod.Labels["component"])
+		if pod.Spec.NodeName == w.Node.Name {
+			delete(missing, pod.Labels["component"])
+		}
 		if !kube.PodSettled(pod) {
 			return fmt.Errorf("the pod %s is not ready", pod.Name)
 		}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -25,22 +26,46 @@ func (f runnerFunc) Run(context.Context, driver.Command) error {
 
 func (runnerFunc) Close() error { return nil }
 
-func TestNoScriptRunsUntilTheNodeTakesPods(t *testing.T) {
-	const readyWatch = 3
-	var watches atomic.Int32
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		taints := `[{"key": "node.kubernetes.io/not-ready"}]`
-		if watches.Add(1) >= readyWatch {
-			taints = "[]"
-		}
-		_, _ = fmt.Fprintf(w, `{"type": "ADDED", "object": {"spec": {"taints": %s}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}}`, taints)
-	}))
-	defer server.Close()
+func clientOf(t *testing.T, handler http.HandlerFunc) *kube.Client {
+	t.Helper()
+	server := httptest.NewTLSServer(handler)
+	t.Cleanup(server.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	client, err := kube.New(server.Listener.Addr().String(), pki.Bundle{CA: pki.Pair{Cert: string(authority)}})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return client
+}
+
+func TestEachControlPlaneWaitsForItsOwnStaticPods(t *testing.T) {
+	var pods []string
+	for _, component := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+		pods = append(pods, fmt.Sprintf(`{"metadata": {"labels": {"component": %q}}, "spec": {"nodeName": "first"},
+			"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`, component))
+	}
+	client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `{"items": [%s]}`, strings.Join(pods, ","))
+	})
+	for name, listed := range map[string]bool{"first": true, "second": false} {
+		waiter := Waiter{Client: client}
+		waiter.Node.Name = name
+		if err := waiter.checkApps(t.Context()); (err == nil) != listed {
+			t.Errorf("on %s: got %v, though its pods being listed is %t", name, err, listed)
+		}
+	}
+}
+
+func TestNoScriptRunsUntilTheNodeTakesPods(t *testing.T) {
+	const readyWatch = 3
+	var watches atomic.Int32
+	client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+		taints := `[{"key": "node.kubernetes.io/not-ready"}]`
+		if watches.Add(1) >= readyWatch {
+			taints = "[]"
+		}
+		_, _ = fmt.Fprintf(w, `{"type": "ADDED", "object": {"spec": {"taints": %s}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}}`, taints)
+	})
 
 	var ranAfter []int32
 	cluster := Waiter{
