@@ -52,10 +52,7 @@ func (s Setup) Finish(ctx context.Context, f Finishing) error {
 		})
 	}
 	for _, change := range changes {
-		beside(change.Name, func() error {
-			_, err := provision.Apply(ctx, f.ControlPlanes[0], "", change)
-			return err
-		})
+		beside(change.Name, func() error { return s.runPhase(ctx, f.ControlPlanes[0], change) })
 	}
 	if !f.New {
 		beside("host names", func() error { return nameHost(ctx, f.Client, f.Host) })
@@ -72,6 +69,18 @@ func (s Setup) Finish(ctx context.Context, f Finishing) error {
 		return nil
 	})
 	return group.Wait()
+}
+
+// runPhase tries again where control planes share an address. While their API servers start, that has
+// no holder or moves from one to another, and kubeadm gives up on some requests after one try.
+func (s Setup) runPhase(ctx context.Context, runner driver.Runner, phase provision.Change) error {
+	const tries = 5
+	for try := 1; ; try++ {
+		_, err := provision.Apply(ctx, runner, "", phase)
+		if err == nil || !s.VirtualIP.IsValid() || try == tries || ctx.Err() != nil {
+			return err
+		}
+	}
 }
 
 func (s Setup) awaitAPI(ctx context.Context, client *kube.Client) error {
