@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -39,8 +40,7 @@ func (c *Client) Declare(ctx context.Context, wanted Declaration) error {
 	return Retry(ctx, func() error {
 		old, err := Get[corev1.Node](ctx, c, Nodes+"/"+wanted.Name)
 		if apierrors.IsNotFound(err) {
-			fresh := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}, Spec: corev1.NodeSpec{Taints: wanted.FirstTaints}}
-			_, err = Create(ctx, c, Nodes, wanted.onto(fresh))
+			_, err = Create(ctx, c, Nodes, wanted.onto(wanted.unregistered()))
 		} else if node := wanted.onto(old); err == nil && !equality.Semantic.DeepEqual(node, old) {
 			err = c.replaceNode(ctx, node)
 		}
@@ -49,6 +49,18 @@ func (c *Client) Declare(ctx context.Context, wanted Declaration) error {
 		}
 		return err
 	})
+}
+
+// unregistered is the Node until its kubelet first reports. The kubelet may admit pods by it before that, and one that
+// it rejects, static or not, never runs. So it has room for any pod, while its not-ready taint keeps the scheduler off.
+func (d Declaration) unregistered() corev1.Node {
+	return corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: d.Name, Labels: map[string]string{corev1.LabelOSStable: "linux"}},
+		Spec:       corev1.NodeSpec{Taints: d.FirstTaints},
+		Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{
+			corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceCPU: resource.MustParse("1k"), corev1.ResourceMemory: resource.MustParse("1Ti"),
+		}},
+	}
 }
 
 // replaceNode fails if the Node has changed since it was read. A patch keeps fields that devk does not know.

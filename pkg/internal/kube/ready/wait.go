@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
@@ -141,6 +142,11 @@ func (w Waiter) healthAddress(component, port string) string {
 	return net.JoinHostPort(cmp.Or(flags["bind-address"], "127.0.0.1"), cmp.Or(flags["secure-port"], port))
 }
 
+func isReplaced(pod corev1.Pod) bool {
+	owner := metav1.GetControllerOf(&pod)
+	return owner != nil && owner.Kind != "Node"
+}
+
 func (w Waiter) checkApps(ctx context.Context) error {
 	pods, err := kube.Get[corev1.PodList](ctx, w.Client, "/api/v1/namespaces/kube-system/pods")
 	if err != nil {
@@ -152,7 +158,8 @@ func (w Waiter) checkApps(ctx context.Context) error {
 		if pod.Spec.NodeName == w.Node.Name {
 			delete(missing, pod.Labels["component"])
 		}
-		if !kube.PodSettled(pod) {
+		// One that has failed stays listed beside the pod that its controller makes in its place.
+		if !kube.PodSettled(pod) && (pod.Status.Phase != corev1.PodFailed || !isReplaced(pod)) {
 			return fmt.Errorf("the pod %s is not ready", pod.Name)
 		}
 	}

@@ -38,15 +38,30 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *kube.Client {
 	return client
 }
 
-func TestEachControlPlaneWaitsForItsOwnStaticPods(t *testing.T) {
-	var pods []string
+// clientWithPods lists these pods, and the static pods of the node "first", which are ready.
+func clientWithPods(t *testing.T, pods ...string) *kube.Client {
 	for _, component := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		pods = append(pods, fmt.Sprintf(`{"metadata": {"labels": {"component": %q}}, "spec": {"nodeName": "first"},
 			"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`, component))
 	}
-	client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+	return clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, `{"items": [%s]}`, strings.Join(pods, ","))
 	})
+}
+
+func TestAFailedPodIsWaitedForOnlyIfNothingReplacesIt(t *testing.T) {
+	for owner, passes := range map[string]bool{"ReplicaSet": true, "Node": false} {
+		waiter := Waiter{Client: clientWithPods(t, fmt.Sprintf(
+			`{"metadata": {"ownerReferences": [{"kind": %q, "controller": true}]}, "status": {"phase": "Failed"}}`, owner))}
+		waiter.Node.Name = "first"
+		if err := waiter.checkApps(t.Context()); (err == nil) != passes {
+			t.Errorf("with a failed pod of a %s: got %v", owner, err)
+		}
+	}
+}
+
+func TestEachControlPlaneWaitsForItsOwnStaticPods(t *testing.T) {
+	client := clientWithPods(t)
 	for name, listed := range map[string]bool{"first": true, "second": false} {
 		waiter := Waiter{Client: client}
 		waiter.Node.Name = name
