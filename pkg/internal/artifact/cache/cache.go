@@ -2,6 +2,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"devk/pkg/internal/report/event"
@@ -134,6 +136,19 @@ func (c *Cache) Read(blob Blob, use func(io.Reader) error) error {
 		return reason.CacheDamaged.New("The cached file {path} is damaged", "path", file.Name())
 	}
 	return useErr
+}
+
+// Lend is Read for a program that takes the file itself as its input, which spares two copies. The check runs meanwhile.
+func (c *Cache) Lend(blob Blob, use func(io.Reader) error) error {
+	var useErr error
+	var lent sync.WaitGroup
+	file, err := os.Open(c.Path(blob))
+	if err == nil {
+		lent.Go(func() { useErr = errors.Join(use(file), file.Close()) })
+	}
+	damage := c.Read(blob, func(io.Reader) error { return err })
+	lent.Wait()
+	return cmp.Or(damage, useErr)
 }
 
 func matches(rest io.Reader, sum hash.Hash, blob Blob) bool {

@@ -27,6 +27,7 @@ type Engine struct {
 	Program       string
 	runFlags      []string
 	removeFlags   []string
+	copyFlags     []string
 	volumeOptions string
 	mtuOption     string
 	hasContexts   bool
@@ -71,7 +72,8 @@ func Podman() Engine {
 		// Podman would pass on proxy variables, cap processes, and ask for limits that it may not be allowed.
 		runFlags:      []string{"--init=false", "--http-proxy=false", "--pids-limit=-1", "--ulimit=host"},
 		removeFlags:   []string{"--time=0"},
-		volumeOptions: ":suid,exec,dev",
+		copyFlags:     []string{"--archive=false"},
+		volumeOptions: ",suid,exec,dev",
 		mtuOption:     "mtu",
 		selectors:     []string{podmanHost, podmanConnection, "CONTAINER_SSHKEY", "CONTAINERS_STORAGE_CONF"},
 		hostName:      "host.containers.internal",
@@ -90,13 +92,13 @@ type Driver struct {
 	active atomic.Pointer[contextEntry]
 
 	mu sync.Mutex
-	// images saves asking the engine twice during one start.
-	images map[string]inspected
+	// volumes has the shared volume of each image, which saves asking the engine twice during one start.
+	volumes map[string]inspected
 }
 
 // New returns a driver for the engine.
 func New(engine Engine, store *cache.Cache) *Driver {
-	return &Driver{engine: engine, store: store, images: map[string]inspected{}}
+	return &Driver{engine: engine, store: store, volumes: map[string]inspected{}}
 }
 
 // Traits implements driver.Driver.
@@ -181,12 +183,11 @@ func unlessAbsent(err error) error {
 
 // inspected has the fields that devk reads, of any kind of object in either engine.
 type inspected struct {
+	Name   string
 	Labels map[string]string
 	Image  string
 	Config struct{ Labels map[string]string }
 	State  struct{ Status string }
-	// Descriptor is given for an image in the containerd image store.
-	Descriptor struct{ MediaType string }
 
 	HostConfig struct {
 		NanoCpus, Memory int64
@@ -213,7 +214,8 @@ func (o inspected) label(key string) string {
 
 func (d *Driver) inspect(ctx context.Context, kind, name string) (object inspected, found bool, err error) {
 	output, err := d.output(ctx, kind, "inspect", name)
-	if isAbsent(err) {
+	// Where no volume has the name, Podman answers for those whose names begin with it.
+	if isAbsent(err) || says(err, "more than one result for volume name") {
 		return object, false, nil
 	}
 	if err != nil {
@@ -223,8 +225,11 @@ func (d *Driver) inspect(ctx context.Context, kind, name string) (object inspect
 	if err := json.Unmarshal([]byte(output), &objects); err != nil {
 		return object, false, fmt.Errorf("reading what %s says of the %s %s: %w", d.engine.Program, kind, name, err)
 	}
-	if len(objects) == 0 || kind == "container" && objects[0].State.Status == "" {
+	if len(objects) == 0 || kind == "container" && objects[0].State.Status == "" || kind == "volume" && objects[0].Name == "" {
 		return object, false, reason.DriverFailed.New("devk does not understand what {engine} says of the {kind} {name}", "engine", d.engine.Program, "kind", kind, "name", name)
+	}
+	if kind == "volume" && objects[0].Name != name {
+		return object, false, nil
 	}
 	return objects[0], true, nil
 }

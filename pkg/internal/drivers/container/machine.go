@@ -46,9 +46,9 @@ func (d *Driver) Validate(ctx context.Context, machine driver.Machine) error {
 // Create implements driver.Driver. A volume that has outlived its container is used again, and so are files that Reconfigure has saved.
 func (d *Driver) Create(ctx context.Context, machine driver.Machine, kit driver.Kit) error {
 	name := imageName(kit)
-	image, _, err := d.image(ctx, kit)
-	if err != nil {
-		return err
+	shared, found, err := d.sharedVolume(ctx, kit)
+	if !found {
+		return cmp.Or[error](err, reason.NotFound.New("The node image {name} does not exist", "name", name).WithFix("Run the command again."))
 	}
 	if _, found, err := d.inspectOwn(ctx, machine.Cluster, "volume", machine.Name); err != nil {
 		return err
@@ -56,19 +56,19 @@ func (d *Driver) Create(ctx context.Context, machine driver.Machine, kit driver.
 		if err := d.run(ctx, "volume", "create", "--label="+label(machine.Cluster), machine.Name); err != nil {
 			return err
 		}
-	} else if saved, found, err := d.inspectOwn(ctx, machine.Cluster, "image", savedImage(machine)); err != nil {
+	} else if _, found, err := d.inspectOwn(ctx, machine.Cluster, "image", savedImage(machine)); err != nil {
 		return err
 	} else if found {
-		name, image = savedImage(machine), saved
+		name = savedImage(machine)
 	}
-	return d.createContainer(ctx, machine, name, image.label(privilegedLabel) != "false", 0)
+	return d.createContainer(ctx, machine, name, shared, 0)
 }
 
 // createContainer publishes the API server at apiPort, if that is free.
-func (d *Driver) createContainer(ctx context.Context, machine driver.Machine, image string, privileged bool, apiPort uint16) error {
+func (d *Driver) createContainer(ctx context.Context, machine driver.Machine, image string, model inspected, apiPort uint16) error {
 	flags := []string{
 		"create", "--pull=never", "--name=" + machine.Name, "--hostname=" + machine.Name, "--label=" + label(machine.Cluster), "--network=" + networkName(machine.Cluster),
-		"--cgroupns=private", "--tmpfs=/run:exec", "--tmpfs=/tmp:exec", "--volume=" + machine.Name + ":/var" + d.engine.volumeOptions,
+		"--cgroupns=private", "--tmpfs=/run:exec", "--tmpfs=/tmp:exec", d.volumeFlag(machine.Name, "/var", "rw"),
 		// systemd writes to a console only if there is one, and halts on this signal.
 		"--tty", "--stop-signal=SIGRTMIN+3", "--env=container=" + d.engine.Program,
 	}
@@ -76,7 +76,7 @@ func (d *Driver) createContainer(ctx context.Context, machine driver.Machine, im
 		flags = append(flags, "--label="+key+"="+machine.Labels[key])
 	}
 	err := d.run(ctx, slices.Concat(
-		flags, addressFlags(machine), d.engine.runFlags, privilegeFlags(privileged), limitFlags(machine.CPUs, machine.MemoryMiB),
+		flags, addressFlags(machine), d.engine.runFlags, d.labelFlags(model), limitFlags(machine.CPUs, machine.MemoryMiB),
 		publishFlags(ctx, machine, apiPort), mountFlags(machine), []string{image, scripts + "container-init"},
 	)...)
 	if says(err, "is already in use") {

@@ -39,23 +39,28 @@ const removalsAtOnce = 8
 // RemoveCluster implements driver.Driver.
 func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) error {
 	removeAll := func(kind string, flags ...string) error {
-		names, err := d.output(ctx, slices.Concat([]string{kind, "ls", "--quiet", "--filter=label=" + label(cluster)}, flags)...)
-		var group errgroup.Group
-		group.SetLimit(removalsAtOnce)
-		for name := range strings.FieldsSeq(names) {
-			group.Go(func() error { return d.remove(ctx, kind, name) })
-		}
-		return errors.Join(err, group.Wait())
+		return d.removeListed(ctx, kind, append(flags, "--quiet", "--filter=label="+label(cluster))...)
 	}
 	if err := removeAll("container", "--all"); err != nil {
 		return err
 	}
 	var group errgroup.Group
-	group.Go(func() error { return d.removeAbandonedBuilder(ctx) })
+	group.Go(func() error { return d.builder().cleanUpIfAbandoned(ctx) })
 	group.Go(func() error { return removeAll("volume") })
 	group.Go(func() error { return removeAll("image") })
 	group.Go(func() error { return removeAll("network") })
 	return group.Wait()
+}
+
+// removeListed removes what ls prints with these flags.
+func (d *Driver) removeListed(ctx context.Context, kind string, flags ...string) error {
+	names, err := d.output(ctx, slices.Concat([]string{kind, "ls"}, flags)...)
+	var group errgroup.Group
+	group.SetLimit(removalsAtOnce)
+	for name := range strings.FieldsSeq(names) {
+		group.Go(func() error { return d.remove(ctx, kind, name) })
+	}
+	return errors.Join(err, group.Wait())
 }
 
 func (d *Driver) remove(ctx context.Context, kind, name string) error {

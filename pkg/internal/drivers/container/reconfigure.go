@@ -26,5 +26,5 @@ func (d *Driver) Reconfigure(ctx context.Context, machine driver.Machine) error 
 	if err := d.remove(ctx, "container", machine.Name); err != nil {
 		return err
 	}
-	return d.createContainer(ctx, machine, savedImage(machine), container.label(privilegedLabel) != "false", chosenAPIPort(machine, container))
+	return d.createContainer(ctx, machine, savedImage(machine), container, chosenAPIPort(machine, container))
 }

@@ -1,0 +1,116 @@
+package container
+
+import (
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"devk/pkg/internal/sys/files"
+)
+
+const (
+	// builderLabel is on every container and volume that a builder makes.
+	builderLabel = "devk.builder"
+	// imageLabel names the image that a shared volume was filled for.
+	imageLabel = "devk.image"
+)
+
+// builder bakes and loads a node's files. Its name is the same after a crash, and differs between caches that share the engine.
+type builder struct {
+	*Driver
+	name, lock string
+}
+
+func (d *Driver) builder() builder {
+	name := fmt.Sprintf("devk-builder-%.4x", sha256.Sum256([]byte(d.store.Dir)))
+	return builder{d, name, filepath.Join(d.store.Dir, "locks", d.engine.Program+"-builder")}
+}
+
+func (b builder) label() string { return builderLabel + "=" + b.name }
+
+// draft names an image that goes when the work is done.
+func (b builder) draft(purpose string) string { return nodeRepository + ":" + b.name + "-" + purpose }
+
+// container is the arguments that make one with no network. The verb is run or create.
+func (b builder) container(verb, purpose string, rest ...[]string) []string {
+	own := []string{verb, "--name=" + b.name + "-" + purpose, "--label=" + b.label(), "--network=none", "--pull=never"}
+	return slices.Concat(own, b.engine.runFlags, slices.Concat(rest...))
+}
+
+// canPrivilege asks for a program that is in no image, which a runtime looks for only once it has set the capabilities.
+func (b builder) canPrivilege(ctx context.Context, image string) bool {
+	return !says(b.run(ctx, b.container("run", "trial", privilegeFlags(true), []string{"--rm", image, "/none"})...), "unable to apply caps")
+}
+
+func importing(image string, flags ...string) []string {
+	return slices.Concat([]string{"import", "--change=ENV PATH=" + nodePath}, flags, []string{"-", image})
+}
+
+// inGzip wraps an archive without compressing it, or else the containerd image store would.
+func inGzip(write func(io.Writer) error) func(io.Writer) error {
+	return func(out io.Writer) error {
+		wrapped, err := gzip.NewWriterLevel(out, gzip.NoCompression)
+		if err == nil {
+			err = write(wrapped)
+		}
+		if err != nil {
+			// With no end to the stream, the engine takes no part of an archive for the whole.
+			return err
+		}
+		return wrapped.Close()
+	}
+}
+
+// reading runs the engine on the input that it is given.
+func (b builder) reading(ctx context.Context, args []string) func(io.Reader) error {
+	return func(stdin io.Reader) error {
+		command := b.command(args...)
+		command.Stdin = stdin
+		_, err := command.Output(ctx, b.store.Log)
+		return b.explain(err)
+	}
+}
+
+// cleanUp removes all that the builder has made, but for node images and their volumes.
+func (b builder) cleanUp(ctx context.Context) error {
+	if err := b.removeListed(ctx, "container", "--all", "--quiet", "--filter=label="+b.label()); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.Go(func() error { return b.removeStrayVolumes(ctx, b.label()) })
+	group.Go(func() error {
+		names, err := b.output(ctx, "image", "ls", "--format={{.Repository}}:{{.Tag}}", nodeRepository)
+		for name := range strings.FieldsSeq(names) {
+			if strings.HasPrefix(name, b.draft("")) {
+				err = errors.Join(err, b.remove(ctx, "image", name))
+			}
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+func (b builder) cleanUpIfAbandoned(ctx context.Context) error {
+	if files.Holder(b.lock) == "" {
+		return nil
+	}
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	unlock, err := files.Lock(brief, b.lock, b.name, nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil // The build is alive.
+	} else if err != nil {
+		return err
+	}
+	defer unlock()
+	return b.cleanUp(ctx)
+}
