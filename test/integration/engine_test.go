@@ -75,3 +75,22 @@ func TestProfileKnowsItsEngine(t *testing.T) {
 		wantEqual(t, "left in the engine", u.leftovers("docker"), "")
 	})
 }
+
+func TestPrunedEngineLoadsFromTheCache(t *testing.T) {
+	u := newUser(t)
+	u.devk("start", "--driver=docker", "--wait=none")
+	image := u.run("docker", "container", "inspect", "--format={{.Config.Image}}", "devk")
+	volumes := func() string { return u.run("docker", "volume", "ls", "--quiet", "--filter=label=devk.image="+image) }
+	if u.try("devk", "ssh", "touch /usr/share/devk/shared/mine").code == 0 {
+		t.Error("a node can write to the volume that all nodes share")
+	}
+	for _, kind := range []string{"volume", "image"} {
+		u.devk("delete")
+		u.run("docker", kind, "rm", map[string]string{"volume": volumes(), "image": image}[kind])
+		log := u.succeed("devk", "start", "--driver=docker", "--alsologtostderr", "-v=5").stderr
+		wantIn(t, log, "Building the node image")
+		wantNotIn(t, log, "container-bake")
+		wantEqual(t, "volumes of the image, once its "+kind+" was pruned", len(strings.Fields(volumes())), 1)
+	}
+	wantNotIn(t, u.run("docker", "ps", "--all")+u.run("docker", "images")+u.run("docker", "volume", "ls"), "devk-builder")
+}

@@ -226,4 +226,5 @@ func TestUpstreamKit(t *testing.T) {
 		t.Errorf("the home is still there after --purge: %v", err)
 	}
 	wantNotIn(t, u.run("docker", "image", "ls", "--format={{.Repository}}:{{.Tag}}"), image)
+	wantEqual(t, "the image's volume", u.run("docker", "volume", "ls", "--quiet", "--filter=label=devk.image="+image), "")
 }

@@ -72,7 +72,7 @@ func addSteps(path string, into *results) error {
 // warmUp fills the engine's and the kernel's caches, and meanwhile measures the CLI itself.
 func warmUp(ctx context.Context, o options, into *results) (node, error) {
 	start := []string{"devk", "start", "--driver=docker"}
-	if err := inTurn(ctx, start, []string{"devk", "delete"}); err != nil {
+	if err := ownCache(ctx, into); err != nil {
 		return node{}, err
 	}
 	// The figure is the largest of devk and the programs that it runs.
@@ -94,7 +94,7 @@ func warmUp(ctx context.Context, o options, into *results) (node, error) {
 	if n.network, err = execute(ctx, nil, "devk", "ssh", "tar -C / -c etc/cni/net.d etc/devk/pods.nft"); err != nil {
 		return n, err
 	}
-	err = inTurn(ctx, []string{"docker", "cp", "devk:/usr/local/bin/kubectl", n.kubectl}, []string{"devk", "start", "--wait=all"})
+	err = inTurn(ctx, []string{"docker", "cp", "--follow-link", "devk:/usr/local/bin/kubectl", n.kubectl}, []string{"devk", "start", "--wait=all"})
 	if err == nil {
 		err = borrowServers(ctx)
 	}

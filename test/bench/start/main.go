@@ -22,7 +22,7 @@ type options struct {
 func main() {
 	var o options
 	flag.IntVar(&o.runs, "runs", 5, "runs of each contender")
-	flag.IntVar(&o.row, "row", 20, "starts in a row that must be usable at once")
+	flag.IntVar(&o.row, "row", 20, "starts of three nodes in a row that must be usable at once")
 	flag.DurationVar(&o.idle, "idle", 20*time.Second, "how long to let a cluster settle, and then how long to watch it")
 	flag.StringVar(&o.empty, "empty", "bin/empty", "an empty Go program")
 	flag.StringVar(&o.jsonTo, "json", "", "also write the results to this file")
@@ -53,23 +53,24 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	contenders := []contender{devk(results), stock(node)}
+	contenders := []contender{devk(results), onFreshEngine(variant("devk", []string{"devk"}), nodeRepository), stock(node)}
 	if _, err := exec.LookPath("kind"); err == nil && os.Getenv("KIND_IMAGE") != "" {
-		rival, err := kind(ctx)
+		warm, fresh, err := kind(ctx, results)
 		if err != nil {
 			return err
 		}
-		contenders = append(contenders, rival)
+		contenders = append(contenders, warm, fresh)
 	}
 
-	contenders = append(contenders, variant(threeNodes, []string{"devk", "devk-m02", "devk-m03"}, "--nodes=3"))
+	three := []string{"devk", "devk-m02", "devk-m03"}
+	contenders = append(contenders, variant(threeNodes, three, "--nodes=3"))
 
 	// Taking turns spreads any drift of the machine over all of them.
 	for round := 1; round <= o.runs; round++ {
 		for _, c := range contenders {
 			fmt.Fprintf(os.Stderr, "run %d of %d: %s\n", round, o.runs, c.name)
 			watchFor := time.Duration(0)
-			if round == o.runs && c.name != threeNodes {
+			if round == o.runs && c.name != threeNodes && c.prepare == nil {
 				watchFor = o.idle
 			}
 			if err := c.measure(ctx, node.kubectl, watchFor, results); err != nil {
@@ -84,8 +85,8 @@ func run(ctx context.Context, o options) error {
 		}
 	}
 	for round := 1; round <= o.row; round++ {
-		fmt.Fprintf(os.Stderr, "start %d of %d in a row\n", round, o.row)
-		if err := variant(inARow, []string{"devk"}).measure(ctx, node.kubectl, 0, results); err != nil {
+		fmt.Fprintf(os.Stderr, "start %d of %d in a row, with three nodes\n", round, o.row)
+		if err := variant(inARow, three, "--nodes=3").measure(ctx, node.kubectl, 0, results); err != nil {
 			return err
 		}
 	}

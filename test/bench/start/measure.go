@@ -21,6 +21,8 @@ type contender struct {
 	// strict is true if the probe gets no second try.
 	strict         bool
 	create, remove func(context.Context) error
+	// prepare, if set, runs before the clock starts.
+	prepare func(context.Context) error
 	// again are more ways to a usable cluster, from one that runs.
 	again []transition
 }
@@ -44,6 +46,11 @@ func (c contender) measure(ctx context.Context, kubectl string, watchFor time.Du
 		return err
 	}
 
+	if c.prepare != nil {
+		if err := c.prepare(ctx); err != nil {
+			return err
+		}
+	}
 	if err := toUsable(startToUsable, func() error { return c.create(ctx) }); err != nil {
 		return err
 	}

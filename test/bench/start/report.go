@@ -12,8 +12,10 @@ const (
 	stockName  = "stock kubeadm"
 	floorName  = "floor"
 	threeNodes = "devk, 3 nodes"
-	inARow     = "devk, in a row"
+	inARow     = "devk, 3 nodes in a row"
 	fromPool   = "devk, from the pool"
+	// freshEngine ends a contender's name.
+	freshEngine = ", fresh engine"
 
 	resetToUsable   = "reset to usable, s"
 	startToUsable   = "start to usable, s"
@@ -74,6 +76,7 @@ func (r *results) report() report {
 		{"start to usable, against the floor", median("devk", startToUsable), median(floorName, floorReady), 2},
 		{"start to usable, against stock kubeadm", median("devk", startToUsable), median(stockName, startToUsable), 0.33},
 		{"start to usable, against kind", median("devk", startToUsable), median("kind", startToUsable), 0.2},
+		{"start on a fresh engine, against a warm one", median("devk"+freshEngine, startToUsable), median("devk", startToUsable), 1.4},
 		{"a cluster from the pool, against kind's start", median(fromPool, startToUsable), median("kind", startToUsable), 0.05},
 		{"slowest start in a row, against the median", slices.Max(append(r.find(inARow, startToUsable).Values, 0)), median(inARow, startToUsable), 1.5},
 		{"three nodes, against one", median(threeNodes, startToUsable), median("devk", startToUsable), 1.5},

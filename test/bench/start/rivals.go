@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -41,9 +42,13 @@ func stock(n node) contender {
 		privileges = append(privileges, "--device-cgroup-rule=a *:* rwm")
 	}
 	create := func(ctx context.Context) error {
-		err := inTurn(ctx, []string{"docker", "network", "create", name}, slices.Concat(
+		shared, err := sharedVolume(ctx)
+		if err != nil {
+			return err
+		}
+		err = inTurn(ctx, []string{"docker", "network", "create", name}, slices.Concat(
 			strings.Fields("docker run --detach --tty --name=stock --hostname=stock --network=stock --cgroupns=private --tmpfs=/run:exec --tmpfs=/tmp:exec --volume=/var --env=container=docker"),
-			privileges, []string{n.image, "/usr/local/lib/devk/container-init"}))
+			privileges, []string{"--volume=" + shared + ":/usr/share/devk/shared:ro", n.image, "/usr/local/lib/devk/container-init"}))
 		if err != nil {
 			return err
 		}
@@ -63,16 +68,20 @@ kubeadm init --config /root/kubeadm.yaml >&2 && cat /etc/kubernetes/admin.conf`
 
 // kind runs with its defaults. KIND_IMAGE is a file from `docker save`, since a new
 // lab has no image and cannot pull one. KIND_CONFIG may name a cluster file.
-func kind(ctx context.Context) (contender, error) {
-	loaded, err := execute(ctx, nil, "docker", "load", "--quiet", "--input", os.Getenv("KIND_IMAGE"))
+func kind(ctx context.Context, into *results) (warm, fresh contender, err error) {
+	file := os.Getenv("KIND_IMAGE")
+	load := []string{"docker", "load", "--quiet", "--input", file}
+	loaded, err := execute(ctx, nil, load...)
 	if err != nil {
-		return contender{}, err
+		return warm, fresh, err
 	}
-	create := []string{"kind", "create", "cluster", "--config=" + os.Getenv("KIND_CONFIG"), "--image=" + loaded[strings.LastIndex(loaded, " ")+1:]}
+	image := loaded[strings.LastIndex(loaded, " ")+1:]
+	create := []string{"kind", "create", "cluster", "--config=" + os.Getenv("KIND_CONFIG"), "--image=" + image}
 	remove := []string{"kind", "delete", "cluster"}
-	return contender{
+	warm = contender{
 		name: "kind", containers: []string{"kind-control-plane"},
 		create: func(ctx context.Context) error { return inTurn(ctx, create) },
 		remove: func(ctx context.Context) error { return inTurn(ctx, remove) },
-	}, inTurn(ctx, create, remove)
+	}
+	return warm, onFreshEngine(warm, image, load), errors.Join(addSize("kind", file, into), inTurn(ctx, create, remove))
 }

@@ -1,5 +1,7 @@
-# Today's Docker, which keeps images in containerd. DEVK_LAB_DOCKER=current makes it the lab's engine.
+# Today's Docker, which keeps images in containerd. It is the lab's engine once it has been prepared.
+# DEVK_LAB_DOCKER=current prepares it, and DEVK_LAB_DOCKER=system takes the system's all the same.
 current_docker=$shared/docker
+[ ! -e "$current_docker/bin/docker" ] || export DEVK_LAB_DOCKER=${DEVK_LAB_DOCKER:-current}
 [ "${DEVK_LAB_DOCKER-}" != current ] || packages+=(gcc libc6-dev pkg-config libseccomp-dev)
 
 prepare_docker() {

@@ -31,8 +31,8 @@ func RootFS(store *cache.Cache, image Image) (cache.Blob, error) {
 }
 
 // WithoutWhiteouts flattens an image whose layers delete files, and returns any
-// other as it is. Node images hold layers unpacked, and the overlay file system
-// that they live on cannot store another overlay's deletion marks.
+// other as it is. Nodes get their layers unpacked, through an engine's copy,
+// which may drop an overlay's deletion marks.
 func WithoutWhiteouts(store *cache.Cache, image Image) (Image, error) {
 	if deletes, err := deletesFiles(store, image); err != nil || !deletes {
 		return image, err
