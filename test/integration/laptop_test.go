@@ -47,6 +47,27 @@ func (l laptop) smoke(engine string) {
 
 func TestComputerLaptop(t *testing.T) {
 	booted := bootLaptop(t)
+	delegate := func(l laptop, controllers string) {
+		l.root("mkdir -p /run/systemd/system/user@.service.d; printf '[Service]\\nDelegate=\\nDelegate=" + controllers +
+			"' >/run/systemd/system/user@.service.d/lab.conf; systemctl daemon-reload; systemctl restart user@1000")
+	}
+	t.Run("rootless with no cpu controller", func(t *testing.T) {
+		l := laptop{user: booted.in(t)}
+		delegate(l, "memory pids")
+		wantIn(t, l.dev("! devk start --driver=podman 2>&1"), "Delegate=yes")
+	})
+	// On a new disk, this one also bakes the node's files for the others.
+	t.Run("rootless podman", func(t *testing.T) {
+		l := laptop{user: booted.in(t)}
+		delegate(l, "yes")
+		l.smoke("podman")
+	})
+	t.Run("rootless docker", func(t *testing.T) {
+		l := laptop{user: booted.in(t), exports: "DOCKER_HOST=unix://$XDG_RUNTIME_DIR/docker.sock"}
+		delegate(l, "yes")
+		wantIn(t, l.dev("systemctl --user start docker; docker info"), "rootless")
+		l.smoke("docker")
+	})
 	t.Run("docker", func(t *testing.T) {
 		l := laptop{user: booted.in(t)}
 		l.root("systemctl start docker")
@@ -61,26 +82,5 @@ func TestComputerLaptop(t *testing.T) {
 			--overrides='{"spec": {"containers": [{"name": "greedy", "resources": {"limits": {"memory": "32Mi"}}}]}}' -- dd if=/dev/zero of=/dev/null bs=100M
 			devk kubectl -- wait pod/greedy --for='jsonpath={.status.containerStatuses[0].state.terminated.reason}=OOMKilled' --timeout=5m
 			devk delete`)
-	})
-
-	delegate := func(l laptop, controllers string) {
-		l.root("mkdir -p /run/systemd/system/user@.service.d; printf '[Service]\\nDelegate=\\nDelegate=" + controllers +
-			"' >/run/systemd/system/user@.service.d/lab.conf; systemctl daemon-reload; systemctl restart user@1000")
-	}
-	t.Run("rootless with no cpu controller", func(t *testing.T) {
-		l := laptop{user: booted.in(t)}
-		delegate(l, "memory pids")
-		wantIn(t, l.dev("! devk start --driver=podman 2>&1"), "Delegate=yes")
-	})
-	t.Run("rootless podman", func(t *testing.T) {
-		l := laptop{user: booted.in(t)}
-		delegate(l, "yes")
-		l.smoke("podman")
-	})
-	t.Run("rootless docker", func(t *testing.T) {
-		l := laptop{user: booted.in(t), exports: "DOCKER_HOST=unix://$XDG_RUNTIME_DIR/docker.sock"}
-		delegate(l, "yes")
-		wantIn(t, l.dev("systemctl --user start docker; docker info"), "rootless")
-		l.smoke("docker")
 	})
 }
