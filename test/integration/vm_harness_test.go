@@ -72,7 +72,7 @@ func (u user) wantNoVM(pools ...string) {
 	wantNotIn(u.t, u.run("ip", "link"), "virbr", "vnet")
 	folders := []string{filepath.Join(u.home, "profiles", "devk")}
 	for _, pool := range pools {
-		folders = append(folders, "/var/lib/libvirt/images/"+pool)
+		folders = append(folders, "/var/lib/libvirt/images/"+pool, "/var/log/libvirt/"+pool+"-consoles")
 	}
 	for _, folder := range folders {
 		if _, err := os.Stat(folder); err == nil {

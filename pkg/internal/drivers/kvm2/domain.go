@@ -92,7 +92,8 @@ func (d Driver) machineDomain(machine driver.Machine, arch, kernel string, ports
 	file := func(role string) string { return clusterPool(machine.Cluster).path(volumeName(machine.Name, role)) }
 	domain := d.newDomain(boot{
 		name: machine.Name, uuid: hypervisor.MachineUUID(machine.Cluster, machine.Name).String(), arch: arch,
-		cpus: machine.CPUs, memoryMiB: machine.MemoryMiB, kernel: kernel, initramfs: file(initramfsRole), console: file(consoleRole),
+		cpus: machine.CPUs, memoryMiB: machine.MemoryMiB, kernel: kernel, initramfs: file(initramfsRole),
+		console: consolePool(machine.Cluster).path(volumeName(machine.Name, consoleRole)),
 	})
 	domain.Description = "A node of the devk cluster " + machine.Cluster.Name
 	addDisk(domain, file(diskRole), "qcow2")

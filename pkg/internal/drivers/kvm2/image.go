@@ -114,9 +114,13 @@ func (d Driver) runBuilder(ctx context.Context, images pool, builder hypervisor.
 		return err
 	}
 
+	consoles, err := images.s.ensurePool(consolePool(d.cacheOwner()))
+	if err != nil {
+		return err
+	}
 	description := d.newDomain(boot{
 		name: "devk-builder-" + hypervisor.Tag(d.cacheOwner()), arch: builder.Image.Arch(), cpus: builder.CPUs, memoryMiB: vmimage.BuilderMemoryMiB,
-		kernel: images.path(name(kernelRole)), initramfs: images.path(name(initramfsRole)), console: images.path(name(consoleRole)),
+		kernel: images.path(name(kernelRole)), initramfs: images.path(name(initramfsRole)), console: consoles.path(name(consoleRole)),
 	})
 	description.OnReboot = "destroy"
 	addDisk(description, images.path(name(baseRole)), "qcow2")
@@ -136,8 +140,8 @@ func (d Driver) runBuilder(ctx context.Context, images pool, builder hypervisor.
 	}); err != nil {
 		return err
 	}
-	console, err := images.download(name(consoleRole))
-	if err != nil {
+	console, err := consoles.download(name(consoleRole))
+	if err = errors.Join(err, images.s.removePool(consoles.poolID)); err != nil {
 		return err
 	}
 	d.Store.Log.Debug("built a base disk", "console", string(console))
@@ -152,6 +156,10 @@ func (d Driver) RemoveImages(ctx context.Context) error {
 	}
 	defer unlock()
 	return d.with(ctx, func(s session) error {
+		// A build that was cut short leaves this.
+		if err := s.removePool(consolePool(d.cacheOwner())); err != nil {
+			return err
+		}
 		images, err := s.openPool(d.imagePool())
 		if err != nil {
 			return unlessAbsent(err)

@@ -80,7 +80,7 @@ func (d Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) error
 		if err != nil {
 			return err
 		}
-		return errors.Join(s.removePool(clusterPool(cluster)), s.removeNetwork(cluster))
+		return errors.Join(s.removePool(clusterPool(cluster)), s.removePool(consolePool(cluster)), s.removeNetwork(cluster))
 	})
 }
 

@@ -169,6 +169,9 @@ func (d Driver) Start(ctx context.Context, machine driver.Machine) error {
 		if err != nil {
 			return err
 		}
+		if _, err := s.ensurePool(consolePool(machine.Cluster)); err != nil {
+			return err
+		}
 		if err := s.define(d.machineDomain(machine, runtime.GOARCH, kernel, ports)); err != nil {
 			return err
 		}
@@ -223,11 +226,14 @@ func (d Driver) Remove(ctx context.Context, machine driver.Machine) error {
 		if err := s.removeDomain(handle(machine)); err != nil {
 			return err
 		}
-		volumes, err := s.openPool(clusterPool(machine.Cluster))
-		if err == nil {
-			err = volumes.removeAllOf(machine.Name)
+		empty := func(id poolID) error {
+			volumes, err := s.openPool(id)
+			if err == nil {
+				err = volumes.removeAllOf(machine.Name)
+			}
+			return unlessAbsent(err)
 		}
-		if err := errors.Join(unlessAbsent(err), unlessAbsent(s.setReservation(machine, false))); err != nil {
+		if err := errors.Join(empty(clusterPool(machine.Cluster)), empty(consolePool(machine.Cluster)), unlessAbsent(s.setReservation(machine, false))); err != nil {
 			return err
 		}
 		return hypervisor.RemoveDir(machine)
@@ -238,7 +244,7 @@ func (d Driver) Remove(ctx context.Context, machine driver.Machine) error {
 func (d Driver) Console(ctx context.Context, machine driver.Machine, out io.Writer) error {
 	var console []byte
 	err := d.withTurn(ctx, machine.Cluster, func(s session) error {
-		volumes, err := s.openPool(clusterPool(machine.Cluster))
+		volumes, err := s.openPool(consolePool(machine.Cluster))
 		if err == nil {
 			console, err = volumes.download(volumeName(machine.Name, consoleRole))
 		}

@@ -16,25 +16,34 @@ import (
 	"devk/pkg/driver/hypervisor"
 )
 
-// imagesDir is where AppArmor and SELinux expect guests' files.
-const imagesDir = "/var/lib/libvirt/images"
+const (
+	// imagesDir is where AppArmor and SELinux expect guests' files.
+	imagesDir = "/var/lib/libvirt/images"
+	// logsDir is where SELinux lets virtlogd write their consoles, which it may not in imagesDir.
+	logsDir = "/var/log/libvirt"
+)
 
 const (
 	secret = "0600"
 	shared = "0644"
 )
 
-// poolID identifies a storage pool, which is a folder in imagesDir.
+// poolID identifies a storage pool, which is a folder in parent.
 type poolID struct {
-	name string
-	uuid uuid.UUID
+	parent, name string
+	uuid         uuid.UUID
 }
 
 func clusterPool(cluster driver.Cluster) poolID {
-	return poolID{ownName(cluster), hypervisor.UUID(cluster, "pool", "")}
+	return poolID{imagesDir, ownName(cluster), hypervisor.UUID(cluster, "pool", "")}
 }
 
-func (id poolID) path(volume string) string { return path.Join(imagesDir, id.name, volume) }
+// consolePool lets a user who may not read logsDir get at consoles.
+func consolePool(cluster driver.Cluster) poolID {
+	return poolID{logsDir, ownName(cluster) + "-consoles", hypervisor.UUID(cluster, "consoles", "")}
+}
+
+func (id poolID) path(volume string) string { return path.Join(id.parent, id.name, volume) }
 
 // pool is a storage pool that is active.
 type pool struct {

@@ -94,7 +94,7 @@ func (s session) basesInUse() (paths []string, err error) {
 		if !strings.HasPrefix(found.Name, "devk-") {
 			continue
 		}
-		bases, err := s.basesUnder(poolID{found.Name, uuid.UUID(found.UUID)})
+		bases, err := s.basesUnder(poolID{imagesDir, found.Name, uuid.UUID(found.UUID)})
 		if unlessAbsent(err) != nil {
 			return nil, err
 		}
