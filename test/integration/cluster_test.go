@@ -64,6 +64,7 @@ func (u user) checkWebApp(ip string) {
 	u.deployWeb()
 	wantEqual(t, "by service name", u.inPod("client", "wget -qO- http://web"), webPage)
 	wantNotIn(t, u.inPod("unprivileged", "cat /proc/self/uid_map", `--overrides={"spec": {"hostUsers": false}}`), "4294967295")
+	wantIn(t, u.devk("ssh", "mount.nfs -V"), "nfs-utils")
 	wantEqual(t, "by NodePort", u.run(u.curl("http://"+ip+":30080")...), webPage)
 	wantEqual(t, "by --ports", u.run(u.curl("http://127.0.0.1:18080")...), webPage)
 	wantEqual(t, "logs", u.kubectl("logs", "deployment/web"), "serving")

@@ -13,6 +13,8 @@ import (
 // startEngine runs a second Docker at host. The words in network give it one of its own, so that it leaves the first one's firewall alone.
 func (u user) startEngine(host string, network ...string) {
 	dir := must(os.MkdirTemp(os.Getenv("LAB"), "other"))(u.t)
+	// An engine that remaps users needs them to pass through.
+	must(0, os.Chmod(dir, 0o755))(u.t)
 	u.background(append(network, "dockerd", "--config-file", filepath.Join(os.Getenv("LAB"), "daemon.json"), "--host", host, "--tls=false",
 		"--data-root", dir+"/data", "--exec-root", dir+"/exec", "--pidfile", dir+"/pid",
 		"--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", filepath.Base(os.Getenv("LAB")))...)

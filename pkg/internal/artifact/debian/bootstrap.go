@@ -35,13 +35,17 @@ func Bootstrap(ctx context.Context, store *cache.Cache, variant Variant, arch st
 		err := store.Report.Step("debian", msg.New("Fetching {packages} from Debian", "packages", list), func() error {
 			return store.InScratch(func(dir string) error {
 				output := filepath.Join(dir, "root.tar")
-				_, err := hostcmd.Command{Args: []string{
+				args := []string{
 					"mmdebstrap", "--variant=" + string(variant), "--architectures=" + arch, "--include=" + list,
 					// Mirrors that are snapshots serve indexes past their date.
 					`--aptopt=Acquire::Check-Valid-Until "false"`,
 					"--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
-					Suite, output,
-				}}.Output(ctx, store.Log)
+				}
+				if variant == System {
+					// Otherwise /usr is merged by a package that brings all of Perl.
+					args = append(args, "--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr")
+				}
+				_, err := hostcmd.Command{Args: append(args, Suite, output)}.Output(ctx, store.Log)
 				if err == nil {
 					root, err = store.Adopt(output)
 				}
