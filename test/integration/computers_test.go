@@ -54,6 +54,11 @@ func TestComputerWhoseEngineRemapsUsers(t *testing.T) {
 	ranges := writeFile(t, filepath.Join(t.TempDir(), "ranges"), "daemon:100000:65536\n")
 	u := newUser(t).withEngineElsewhere("sh", "-ec", `mount --bind "$0" /etc/subuid; mount --bind "$0" /etc/subgid; exec "$@" --userns-remap=daemon --init`, ranges)
 	wantIn(t, u.run("docker", "info"), "userns")
+	// With a cache of its own, this engine bakes the node's files too.
+	bundle := filepath.Join(t.TempDir(), "bundle")
+	u.devk("bundle", "save", "--driver=docker", bundle)
+	u = u.with("DEVK_CACHE=" + t.TempDir())
+	u.devk("bundle", "load", bundle)
 	wantIn(t, u.run("../../scripts/smoke", "docker", "--listen-address="+elsewhere), "works here")
 }
 
