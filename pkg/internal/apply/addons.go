@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 
+	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/plan"
 	"devk/pkg/internal/report/reason"
@@ -32,7 +33,9 @@ func (r *Run) installAddon(ctx context.Context, action plan.InstallAddon) error 
 	}
 	install := func() error {
 		// Nodes from before this command may have been born without the images.
-		return installer.Install(ctx, addon, cached, r.Baked(addon.Name) && r.pristine, action.Named)
+		return kube.OutlastRestart(ctx, func() error {
+			return installer.Install(ctx, addon, cached, r.Baked(addon.Name) && r.pristine, action.Named)
+		})
 	}
 	if !action.Optional && len(r.options.Wait) > 0 {
 		return r.EnableStep(ctx, installer, addon, install)

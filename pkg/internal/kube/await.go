@@ -2,10 +2,12 @@ package kube
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -35,6 +37,18 @@ func RetryEvery(ctx context.Context, pause time.Duration, try func() error) erro
 		return errors.Join(context.Cause(ctx), last)
 	}
 	return err
+}
+
+// OutlastRestart tries again while the API server does not answer. On a busy host it may exit while it sets itself up, and is started again.
+func OutlastRestart(ctx context.Context, try func() error) error {
+	return RetryEvery(ctx, 500*time.Millisecond, func() error {
+		err := try()
+		_, unanswered := errors.AsType[*url.Error](err)
+		if _, stranger := errors.AsType[*tls.CertificateVerificationError](err); unanswered && !stranger {
+			return err
+		}
+		return backoff.Permanent(err)
+	})
 }
 
 // Await watches the named object of a collection until it exists and done accepts it.

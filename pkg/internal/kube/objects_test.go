@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"devk/pkg/internal/node/pki"
 )
 
@@ -29,5 +31,28 @@ func TestApplyRepeatsOnlyWhatTimedOut(t *testing.T) {
 		if err := client.Apply(t.Context(), "/api/v1/namespaces/a", []byte("{}")); tries.Load() != wantTries || (err == nil) != (wantTries == 2) {
 			t.Errorf("%s: got %v after %d tries, want %d", message, err, tries.Load(), wantTries)
 		}
+	}
+}
+
+func TestOnlyALostConnectionIsOutlasted(t *testing.T) {
+	var tries atomic.Int32
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if tries.Add(1) == 1 {
+			panic(http.ErrAbortHandler)
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	client, err := New(server.Listener.Addr().String(), pki.Bundle{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	check := func() error { return client.Check(t.Context(), "/readyz") }
+	if err := OutlastRestart(t.Context(), check); err == nil || tries.Load() != 0 {
+		t.Errorf("with an unknown certificate: got %v after %d requests", err, tries.Load())
+	}
+	client.rest.Client = server.Client()
+	if err := OutlastRestart(t.Context(), check); !apierrors.IsForbidden(err) || tries.Load() != 2 {
+		t.Errorf("got %v after %d requests, want the refusal after 2", err, tries.Load())
 	}
 }
