@@ -59,7 +59,7 @@ spec:
             - {name: HELD_RANGES, value: "{{if not .ForeignCNI}}{{.PodCIDR}}{{if .PodCIDRv6.IsValid}} {{.PodCIDRv6}}{{end}}{{end}}"}
           securityContext:
             capabilities: {add: [NET_ADMIN]}
-          startupProbe: {exec: {command: [bash, -c, "[ -e /dev/shm/ready ]"]}, periodSeconds: 1, failureThreshold: 600}
+          startupProbe: {exec: {command: [bash, -c, "[ -e /dev/shm/ready ]"]}, periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 600}
           volumeMounts: [{name: scripts, mountPath: /scripts}, {name: state, mountPath: /state}]
       volumes:
         - {name: scripts, configMap: {name: network-policy, defaultMode: 0555}}
