@@ -115,6 +115,7 @@ func (r *Run) watched(ctx context.Context, members []*member, work func(context.
 	group, groupCtx := errgroup.WithContext(limited)
 	for _, m := range members[:min(len(members), parallel.Limit)] {
 		waiter := r.waiter(m)
+		waiter.Client = r.api
 		group.Go(func() error { return waiter.WatchCrashes(groupCtx) })
 	}
 	group.Go(func() error {

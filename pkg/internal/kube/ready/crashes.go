@@ -14,6 +14,9 @@ import (
 //go:embed crashes.sh
 var crashScript string
 
+//go:embed revive.sh
+var reviveScript string
+
 // MarkStart is a script that makes WatchCrashes ignore all that came before it.
 const MarkStart = ": >/run/devk/started"
 
@@ -33,13 +36,26 @@ func (w Waiter) WatchCrashes(ctx context.Context) error {
 			return nil
 		case <-timer.C:
 		}
-		// A node that cannot be asked is for the wait to report.
-		output, _ := shell.Output(ctx, w.Runner, crashScript)
-		if component, lastWords, found := strings.Cut(output, "\n"); found {
-			return crashed(component, lastWords)
+		began := time.Now()
+		if err := w.lookForCrashes(ctx); err != nil {
+			return err
 		}
-		timer.Reset(w.Host.Stretch(2 * time.Second))
+		// On a slow host, looking must leave most of the CPU to the start.
+		timer.Reset(max(w.Host.Stretch(2*time.Second), 3*time.Since(began)))
 	}
+}
+
+// lookForCrashes also brings back a controller manager that has only tired of waiting for the API server.
+// A node that cannot be asked is for the wait to report.
+func (w Waiter) lookForCrashes(ctx context.Context) error {
+	output, _ := shell.Output(ctx, w.Runner, crashScript)
+	if component, lastWords, found := strings.Cut(output, "\n"); found {
+		return crashed(component, lastWords)
+	}
+	if output == "gave up" && w.Client.Check(ctx, "/healthz") == nil {
+		_, _ = shell.Output(ctx, w.Runner, reviveScript)
+	}
+	return nil
 }
 
 func crashed(component, lastWords string) error {

@@ -1,5 +1,5 @@
 # Prints the name and last words of a component that fails as it starts, if any.
-# Only what happened since devk last touched the node counts.
+# Only what happened since devk last touched the node counts. One line, "gave up", is for revive.sh.
 since=$(stat -c %Y /run/devk/started)
 
 kubelet=$(journalctl --unit kubelet --since "@$since" --output cat)
@@ -14,6 +14,7 @@ for id in $(crictl ps --quiet --state exited --label io.kubernetes.pod.namespace
 		'{{.status.metadata.name}} {{.status.exitCode}} {{.status.metadata.attempt}} {{.status.startedAt}} {{.status.finishedAt}}' "$id" 2>/dev/null; echo) || continue
 	case $name in etcd | kube-apiserver | kube-controller-manager | kube-scheduler | kube-proxy | coredns) ;; *) continue ;; esac
 	began=$(date -d "$began" +%s) ended=$(date -d "$ended" +%s)
+	[[ $name != kube-controller-manager ]] || ((began < since)) || note="gave up"
 	# One that ran for longer gave up waiting for another, and its restart may well succeed.
 	((code > 0 && code < 128 && attempt > 0 && began >= since && ended - began < 8)) || continue
 	log=$(crictl logs "$id" 2>&1) || continue
@@ -21,3 +22,4 @@ for id in $(crictl ps --quiet --state exited --label io.kubernetes.pod.namespace
 	grep -m 3 -E '^(Error|error|flag provided|invalid value|panic)|"command failed"|"level":"fatal"' <<<"$log" || tail -n 3 <<<"$log"
 	exit 0
 done
+echo "${note-}"

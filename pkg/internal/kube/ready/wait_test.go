@@ -92,3 +92,26 @@ func TestNoScriptRunsUntilTheNodeTakesPods(t *testing.T) {
 		t.Errorf("got %v, and scripts after the watches %v; want one after watch %d", err, ranAfter, readyWatch)
 	}
 }
+
+// answering is a node whose scripts all print the same.
+type answering func() string
+
+func (a answering) Run(_ context.Context, command driver.Command) error {
+	_, err := fmt.Fprintln(command.Stdout, a())
+	return err
+}
+
+func (answering) Close() error { return nil }
+
+func TestTheControllerManagerIsRevivedOnlyForAHealthyServer(t *testing.T) {
+	for status, want := range map[int]int{http.StatusOK: 2, http.StatusInternalServerError: 1} {
+		scripts := 0
+		waiter := Waiter{
+			Client: clientOf(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }),
+			Runner: answering(func() string { scripts++; return "gave up" }),
+		}
+		if err := waiter.lookForCrashes(t.Context()); err != nil || scripts != want {
+			t.Errorf("on %d: got %v after %d scripts, want %d", status, err, scripts, want)
+		}
+	}
+}
