@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"devk/pkg/config"
@@ -43,6 +44,10 @@ func (s Setup) headStart(ctx context.Context, client *kube.Client, nodes []state
 		}
 		// By this label the controller knows that the pod is up to date.
 		template := withLabel(set.Spec.Template, "pod-template-generation", strconv.FormatInt(set.Generation, 10))
+		// A pod that asks for no CPU gets next to none while the control plane starts, and Services wait for this one.
+		for i := range template.Spec.Containers {
+			template.Spec.Containers[i].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}
+		}
 		for _, node := range nodes {
 			if err := createPod(ctx, client, node, template, ownedBy(&set.ObjectMeta, "DaemonSet")); err != nil {
 				return err
