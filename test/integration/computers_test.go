@@ -17,7 +17,8 @@ func (u user) member(group, driver string) []string {
 	home := must(os.MkdirTemp(os.Getenv("LAB"), "member"))(u.t)
 	u.devk("bundle", "save", "--driver="+driver, home+"/bundle")
 	u.run("bash", "-ec", `install -D ../../scripts/smoke "$0/scripts/smoke"; cp "$TOOLBOX_ARCHIVE" "$0/toolbox.tar"; chown -R $1:$1 "$0"
-		{ cat /etc/passwd; echo "member:x:$1:$1::$0:/bin/sh"; } >"$0.passwd"; mount --bind "$0.passwd" /etc/passwd`, home, id)
+		{ cat /etc/passwd; echo "member:x:$1:$1::$0:/bin/sh"; } >"$0.passwd"; mount --bind "$0.passwd" /etc/passwd
+		{ cat /etc/group; echo "member:x:$1:"; } >"$0.group"; mount --bind "$0.group" /etc/group`, home, id)
 	as := []string{
 		"setpriv", "--reuid=" + id, "--regid=" + id, "--groups=" + group, "env", "--chdir=" + home, "--unset=DEVK_HOME", "--unset=DEVK_CACHE",
 		"--unset=DOCKER_CONFIG", "HOME=" + home, "TOOLBOX_ARCHIVE=" + home + "/toolbox.tar",
