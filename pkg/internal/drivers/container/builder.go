@@ -88,8 +88,8 @@ func (b builder) cleanUp(ctx context.Context) error {
 	var group errgroup.Group
 	group.Go(func() error { return b.removeStrayVolumes(ctx, b.label()) })
 	group.Go(func() error {
-		names, err := b.output(ctx, "image", "ls", "--format={{.Repository}}:{{.Tag}}", nodeRepository)
-		for name := range strings.FieldsSeq(names) {
+		names, err := b.nodeImages(ctx)
+		for _, name := range names {
 			if strings.HasPrefix(name, b.draft("")) {
 				err = errors.Join(err, b.remove(ctx, "image", name))
 			}

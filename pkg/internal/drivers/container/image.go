@@ -100,11 +100,17 @@ func (d *Driver) BuildImage(ctx context.Context, kit driver.Kit) error {
 
 // RemoveImages implements driver.Driver.
 func (d *Driver) RemoveImages(ctx context.Context) error {
-	names, err := d.output(ctx, "image", "ls", "--format={{.Repository}}:{{.Tag}}", nodeRepository)
-	for name := range strings.FieldsSeq(names) {
+	names, err := d.nodeImages(ctx)
+	for _, name := range names {
 		err = errors.Join(err, d.removeUnused(ctx, "image", name))
 	}
 	return errors.Join(err, d.removeStrayVolumes(ctx, builderLabel))
+}
+
+// nodeImages lists those of every kit, and the builders' drafts.
+func (d *Driver) nodeImages(ctx context.Context) ([]string, error) {
+	names, err := d.output(ctx, "image", "ls", "--format={{.Repository}}:{{.Tag}}", nodeRepository)
+	return strings.Fields(names), err
 }
 
 func (d *Driver) removeUnused(ctx context.Context, kind, name string) error {

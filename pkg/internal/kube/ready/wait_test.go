@@ -17,11 +17,12 @@ import (
 	"devk/pkg/internal/state"
 )
 
-type runnerFunc func()
+// runnerFunc is a node on which any script prints what the function returns.
+type runnerFunc func() string
 
-func (f runnerFunc) Run(context.Context, driver.Command) error {
-	f()
-	return nil
+func (f runnerFunc) Run(_ context.Context, command driver.Command) error {
+	_, err := fmt.Fprintln(command.Stdout, f())
+	return err
 }
 
 func (runnerFunc) Close() error { return nil }
@@ -86,29 +87,19 @@ func TestNoScriptRunsUntilTheNodeTakesPods(t *testing.T) {
 	cluster := Waiter{
 		Kubernetes: state.Kubernetes{DNSDomain: "cluster.local", ServiceCIDR: netip.MustParsePrefix("10.96.0.0/12")},
 		Client:     client,
-		Runner:     runnerFunc(func() { ranAfter = append(ranAfter, watches.Load()) }),
+		Runner:     runnerFunc(func() string { ranAfter = append(ranAfter, watches.Load()); return "" }),
 	}
 	if err := cluster.Wait(t.Context(), []Condition{SystemPods}); err != nil || len(ranAfter) != 1 || ranAfter[0] != readyWatch {
 		t.Errorf("got %v, and scripts after the watches %v; want one after watch %d", err, ranAfter, readyWatch)
 	}
 }
 
-// answering is a node whose scripts all print the same.
-type answering func() string
-
-func (a answering) Run(_ context.Context, command driver.Command) error {
-	_, err := fmt.Fprintln(command.Stdout, a())
-	return err
-}
-
-func (answering) Close() error { return nil }
-
 func TestTheControllerManagerIsRevivedOnlyForAHealthyServer(t *testing.T) {
 	for status, want := range map[int]int{http.StatusOK: 2, http.StatusInternalServerError: 1} {
 		scripts := 0
 		waiter := Waiter{
 			Client: clientOf(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }),
-			Runner: answering(func() string { scripts++; return "gave up" }),
+			Runner: runnerFunc(func() string { scripts++; return "gave up" }),
 		}
 		if err := waiter.lookForCrashes(t.Context()); err != nil || scripts != want {
 			t.Errorf("on %d: got %v after %d scripts, want %d", status, err, scripts, want)
