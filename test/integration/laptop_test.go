@@ -30,7 +30,6 @@ func bootLaptop(t *testing.T) laptop {
 	l.timeout = time.Hour
 	l.background("lab-laptop-boot")
 	l.eventually("cgroup2fs", "lab-laptop", "root", "stat --file-system --format=%T /sys/fs/cgroup")
-	t.Cleanup(func() { l.root("sync") })
 	l.run("bash", "-o", "pipefail", "-c", `tar -c -C ../.. scripts/smoke -C "$LAB" bin/devk toolbox.tar | lab-laptop dev tar -x`)
 	return l
 }
@@ -47,6 +46,8 @@ func (l laptop) smoke(engine string) {
 
 func TestComputerLaptop(t *testing.T) {
 	booted := bootLaptop(t)
+	// The guest is gone by the time that clean-ups run, and its disk is kept.
+	defer booted.root("sync")
 	delegate := func(l laptop, controllers string) {
 		l.root("mkdir -p /run/systemd/system/user@.service.d; printf '[Service]\\nDelegate=\\nDelegate=" + controllers +
 			"' >/run/systemd/system/user@.service.d/lab.conf; systemctl daemon-reload; systemctl restart user@1000")
