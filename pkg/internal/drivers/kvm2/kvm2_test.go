@@ -2,13 +2,17 @@ package kvm2
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
 
 	"devk/pkg/driver"
@@ -61,6 +65,39 @@ func TestADaemonThatHangsDoesNotOutlastTheContext(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	if _, err := (Driver{URI: "qemu+unix:///system?socket=s"}).Inspect(ctx, driver.Machine{}); !errors.Is(err, context.DeadlineExceeded) || !reason.ProviderStopped.Is(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestADaemonThatAnswersWithAnErrorIsNotCalledSilent(t *testing.T) {
+	t.Chdir(t.TempDir())
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", "s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	const complaint = "Failed to find group record."
+	go func() {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		// The first request is a bare header, and the reply repeats it.
+		var reply struct {
+			Header                         struct{ Length, Program, Version, Procedure, Type, Serial, Status uint32 }
+			Code, Domain, HasText, TextLen uint32
+			Text                           [len(complaint)]byte
+			Level                          uint32
+		}
+		_ = binary.Read(conn, binary.BigEndian, &reply.Header)
+		reply.Header.Length, reply.Header.Type, reply.Header.Status = uint32(binary.Size(reply)), 1, 1
+		reply.Code, reply.HasText, reply.TextLen = uint32(libvirt.ErrSystemError), 1, uint32(copy(reply.Text[:], complaint))
+		_ = binary.Write(conn, binary.BigEndian, reply)
+		_, _ = io.Copy(io.Discard, conn)
+	}()
+	_, err = Driver{URI: "qemu+unix:///system?socket=s"}.Inspect(t.Context(), driver.Machine{})
+	if !reason.DriverFailed.Is(err) || !strings.Contains(err.Error(), complaint) {
 		t.Errorf("got %v", err)
 	}
 }

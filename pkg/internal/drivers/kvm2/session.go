@@ -70,6 +70,7 @@ func (d Driver) with(ctx context.Context, work func(session) error) error {
 	silence := time.AfterFunc(patience, func() { _ = conn.Close() })
 	err = s.ConnectToURI(libvirt.QEMUSystem)
 	timedOut := !silence.Stop()
+	_, answered := errors.AsType[libvirt.Error](err)
 	switch {
 	case err == nil:
 		err = reason.DriverFailed.Wrap(work(s), "libvirt refused a request")
@@ -79,6 +80,8 @@ func (d Driver) with(ctx context.Context, work func(session) error) error {
 	case timedOut && patience == passwordTimeout:
 		err = silent(conn.RemoteAddr().String(), err).
 			WithFix("If your desktop asks for a password, give it. To be asked no more, run `sudo usermod -aG libvirt $USER`, then log in again.")
+	case answered:
+		err = reason.DriverFailed.Wrap(err, "libvirt refused a request")
 	default:
 		err = silent(conn.RemoteAddr().String(), err)
 	}
