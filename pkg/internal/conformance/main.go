@@ -1,4 +1,4 @@
-// Command conformance runs Kubernetes' own conformance tests against a devk cluster of two nodes.
+// Command conformance runs Kubernetes' own conformance tests against devk clusters of two nodes.
 //
 //	conformance prepare    builds the suite and gets its images; needs the network
 //	conformance run        runs the tests that have no result yet; only inside the lab

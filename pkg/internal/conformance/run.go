@@ -46,16 +46,28 @@ func (o options) run(ctx context.Context, store *cache.Cache, release kit.Releas
 	if todo := r.todo(o.onlyFailed); len(todo) > 0 {
 		fmt.Fprintf(os.Stderr, "Running %d of %d tests. Results and logs go to %s\n", len(todo), len(r.tests), r.dir)
 		var address string
-		if address, err = startCluster(ctx, store, release, prepared); err != nil {
+		if address, err = startServers(ctx, store, prepared); err != nil {
 			return err
 		}
 		if err := files.Write(r.repositoryPath(), []byte(repositoryList(address)), 0o644); err != nil {
 			return err
 		}
-		parallel, serial := batches(todo)
-		if err = r.runBatches(ctx, parallel, o.workers); err == nil {
-			err = r.runBatches(ctx, serial, 1)
+		// The serial tests mostly wait, so they run at the same time as the others, on a cluster of their own.
+		group, ctx := errgroup.WithContext(ctx)
+		onCluster := func(name string, all [][]string, workers int) error {
+			if len(all) == 0 {
+				return nil
+			}
+			kubeconfig, err := startCluster(ctx, name, address, release, prepared)
+			if err != nil {
+				return err
+			}
+			return r.runBatches(ctx, kubeconfig, all, workers)
 		}
+		parallel, serial := batches(todo)
+		group.Go(func() error { return onCluster("parallel", parallel, o.workers) })
+		group.Go(func() error { return onCluster("serial", serial, 1) })
+		err = group.Wait()
 	}
 	r.results.print(os.Stdout)
 	images := map[bool]string{true: "stand-in images", false: "the suite's own images"}[prepared.StandIns]
@@ -107,25 +119,25 @@ func (r *runner) todo(onlyFailed bool) []string {
 	})
 }
 
-func (r *runner) runBatches(ctx context.Context, all [][]string, workers int) error {
+func (r *runner) runBatches(ctx context.Context, kubeconfig string, all [][]string, workers int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
 	for _, batch := range all {
-		group.Go(func() error { return r.runBatch(ctx, batch) })
+		group.Go(func() error { return r.runBatch(ctx, kubeconfig, batch) })
 	}
 	return group.Wait()
 }
 
-func (r *runner) runBatch(ctx context.Context, tests []string) error {
+func (r *runner) runBatch(ctx context.Context, kubeconfig string, tests []string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	args := []string{"--kubeconfig=" + os.Getenv("KUBECONFIG"), "--kubectl-path=" + r.kubectl, "--ginkgo.timeout=2h"}
+	args := []string{"--kubeconfig=" + kubeconfig, "--kubectl-path=" + r.kubectl, "--ginkgo.timeout=2h"}
 	for _, test := range tests {
 		args = append(args, "--ginkgo.focus="+regexp.QuoteMeta(test)+"$")
 	}
 	name := fmt.Sprintf("%.4x", sha256.Sum256([]byte(strings.Join(tests, "\n"))))
-	specs, err := r.ginkgo(ctx, name, []string{"KUBE_TEST_REPO_LIST=" + r.repositoryPath()}, args...)
+	specs, err := r.ginkgo(ctx, name, []string{"KUBE_TEST_REPO_LIST=" + r.repositoryPath(), "KUBECONFIG=" + kubeconfig}, args...)
 	if err != nil {
 		return err
 	}
