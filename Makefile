@@ -5,12 +5,13 @@ export CGO_ENABLED := 0
 # A cache shared between checkouts replays findings under another's paths, where no //nolint is found.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 
+MAKEFLAGS += --no-print-directory
 LAB := test/integration/lab
 
 # The version that clusters in tests run, if not devk's default.
 export DEVK_LAB_KUBERNETES = $(KUBERNETES)
 
-.PHONY: build demo smoke prepare lint test test-unit test-integration test-vm test-all fuzz catalogue bench bench-plan bench-start go
+.PHONY: build demo smoke prepare lint test test-unit prepare-core test-core test-rest test-integration test-vm test-all fuzz catalogue bench bench-plan bench-start go
 .NOTPARALLEL:
 
 build: go
@@ -43,21 +44,40 @@ lint: go
 
 # The newest version that package mirrors have prebuilt.
 test: KUBERNETES ?= 1.34
-test: test-unit test-integration
+# Preparing waits for downloads much of the time, so the unit tests share the cores with it. Two runs of apt would fight for its lock.
+test: go
+	@scripts/install apt gcc libc6-dev
+	$(MAKE) test-unit & unit=$$!; $(MAKE) prepare-core KUBERNETES=$(KUBERNETES); prepared=$$?; wait $$unit && exit $$prepared
+	$(MAKE) test-core KUBERNETES=$(KUBERNETES)
 
 # The race detector needs cgo.
 test-unit: go
 	@scripts/install apt gcc libc6-dev
 	CGO_ENABLED=1 scripts/go-test -race -timeout=30m ./...
 
+# The core tests need only an engine and one kit. The rest need addons, hosts, other versions and libvirt.
+CORE_TESTS := SnapshotsAndReset|Run|ClusterFile|RefusedBeforeAnythingIsCreated|InterruptedAndWaitingCommands
 VM_TESTS := '^Test(KVM2|VM)'
 INTEGRATION := $(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration ./test/integration
 
-# Tests wait much of the time, so they share the cores in two labs. With VM=yes, a third has the emulated machine.
-test-integration: prepare
+test-integration: test-core test-rest
+
+prepare-core test-core: export DEVK_LAB_PARTS := docker engines tools
+prepare-core: go
+	go mod download
+	DEVK_LAB_VERSIONS= $(LAB) prepare
+
+# Tests wait much of the time, so they share the cores in two labs.
+test-core: prepare-core
+	$(INTEGRATION) -run='^TestClusterLife$$' & first=$$!; \
+	$(INTEGRATION) -run='^Test($(CORE_TESTS))$$'; second=$$?; \
+	wait $$first && exit $$second
+
+# With VM=yes, a third lab has the emulated machine.
+test-rest: prepare
 	$(if $(VM),$(INTEGRATION) -run=$(VM_TESTS),true) & machine=$$!; \
-	$(INTEGRATION) -run='^Test[A-H]' & first=$$!; \
-	$(INTEGRATION) -skip='^Test([A-H]|KVM2|VM)'; second=$$?; \
+	$(INTEGRATION) -run='^Test[A-H]' -skip='^Test(ClusterLife|$(CORE_TESTS))$$' & first=$$!; \
+	$(INTEGRATION) -skip='^Test([A-H]|KVM2|VM|($(CORE_TESTS))$$)'; second=$$?; \
 	wait $$first; first=$$?; wait $$machine && exit $$((first || second))
 
 test-vm: prepare

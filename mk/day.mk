@@ -19,8 +19,6 @@ site: site-pages
 site-serve: site-pages
 	hugo server --source site
 
-test: site
-
 # Only the slow tests need BuildKit, flannel and kube-network-policies, which take minutes to compile.
 test-all: export DEVK_LAB_SLOW := yes
 

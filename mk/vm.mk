@@ -1,6 +1,6 @@
 .PHONY: test-drivers test-drivers-all bench-vm
 
-test-integration: test-drivers
+test-rest: test-drivers
 test-all: test-drivers-all
 bench: bench-vm
 
