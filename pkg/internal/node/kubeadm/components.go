@@ -143,15 +143,13 @@ func sorted(values map[string]string) []argument {
 }
 
 func (s Setup) environment(component string) []argument {
-	own := []argument{}
+	// Go's default lets each heap grow to twice what it holds.
+	garbage := "50"
 	if s.emulated() {
 		// An emulated machine is short of CPU long before it is short of memory.
-		own = append(own, argument{"GOGC", "300"})
-	} else if component == config.APIServer || component == config.Etcd {
-		// These two hold half of an idle cluster's memory.
-		own = append(own, argument{"GOGC", "50"})
+		garbage = "300"
 	}
-	return override(own, sorted(s.Node.Components[component].Env))
+	return override([]argument{{"GOGC", garbage}}, sorted(s.Node.Components[component].Env))
 }
 
 func (s Setup) volumes(component string) []volume {
