@@ -4,12 +4,21 @@ package integration
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
 
 func TestSnapshotsAndReset(t *testing.T) {
-	checkSnapshots(newUser(t), "--driver=docker", "--nodes=2")
+	u := newUser(t)
+	checkSnapshots(u, "--driver=docker", "--nodes=2")
+
+	// The last reset began with an empty database, and with the seed that the first start had left.
+	metrics := u.kubectl("get", "--raw=/metrics")
+	created := regexp.MustCompile(`apiserver_request_total{code="201".*resource="clusterroles".*verb="POST".*} (\d+)`).FindStringSubmatch(metrics)
+	if created == nil || len(created[1]) > 1 {
+		t.Errorf("want fewer than ten roles created, got %q", created)
+	}
 }
 
 func checkSnapshots(u user, flags ...string) {
@@ -20,6 +29,9 @@ func checkSnapshots(u user, flags ...string) {
 	u.deployKeeper()
 	u.keeper("echo before >/data/old")
 	u.kubectl("create", "configmap", "old", "--from-literal=says=before")
+	// A newer devk restarts the control plane with its own flags, whichever command it is first given.
+	const madeByAnOlderDevk = "echo older >/etc/devk/applied/kubernetes"
+	u.devk("ssh", madeByAnOlderDevk)
 	u.devk("snapshot", "save", "base")
 	u.refused([]string{"snapshot", "save", "base"}, 81, "exists already")
 	u.refused([]string{"snapshot", "restore", "bsae"}, 85, "Did you mean: base")
@@ -53,6 +65,7 @@ func checkSnapshots(u user, flags ...string) {
 	wantNotIn(t, u.devk("image", "ls"), "SNAPSHOT")
 
 	kubeconfig := readFile(t, u.kubeconfig)
+	u.devk("ssh", madeByAnOlderDevk)
 	u.checkReset()
 	wantEqual(t, "the kubeconfig", readFile(t, u.kubeconfig), kubeconfig)
 	u.devk("snapshot", "delete", "base")

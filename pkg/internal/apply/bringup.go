@@ -53,6 +53,9 @@ func (r *Run) finishKubeadm(ctx context.Context) error {
 	if err != nil {
 		return reason.Provision.Wrap(err, "Could not set up Kubernetes on {name}", "name", lead.Name)
 	}
+	if !r.Profile.Bootstrapped {
+		r.plantSeed(ctx)
+	}
 	if err := r.kubeadm(lead).Finish(ctx, kubeadm.Finishing{
 		Host:   host,
 		Client: r.api, ControlPlanes: controlPlanes, Nodes: nodesOf(r.where((*member).Stays)), New: !r.Profile.Bootstrapped, Report: r.Env.Report,

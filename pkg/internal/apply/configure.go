@@ -129,5 +129,6 @@ func (r *Run) configure(ctx context.Context, m *member, withKubernetes bool) err
 	}
 	applied, err := provision.Apply(ctx, m.runner, strings.Join(append(always, provision.RefreshPeers), "\n"), changes...)
 	r.Env.Log.Debug("configured a node", "name", m.Name, "changes", applied)
+	m.restarted = m.restarted || slices.Contains(applied, kubeadm.ChangeName)
 	return reason.Bootstrap.Wrap(err, "Could not set up Kubernetes on {name}", "name", m.Name)
 }

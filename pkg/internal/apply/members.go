@@ -20,7 +20,9 @@ type member struct {
 	booted bool
 	// reconfigured is true once the machine has its current ports and mounts.
 	reconfigured bool
-	runner       driver.Runner
+	// restarted is true if this command has replaced the node's static pods.
+	restarted bool
+	runner    driver.Runner
 }
 
 func (r *Run) where(match func(*member) bool) []*member { return plan.Where(r.members, match) }

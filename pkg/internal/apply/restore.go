@@ -92,6 +92,9 @@ func (r *Run) swap(ctx context.Context, name string, items []etcd.Item, afresh b
 	if afresh {
 		halt = snapshot.HaltAll
 	}
+	if err := r.awaitRestarts(ctx); err != nil {
+		return err
+	}
 	for _, step := range []snapshot.Step{snapshot.Stage, halt} {
 		if err := report.Span(string(step), func() error { return r.onAll(ctx, snapshot.Script(name, step)) }); err != nil {
 			return err

@@ -25,6 +25,14 @@ func (r *Run) awaitEtcd(ctx context.Context, call func(context.Context) error) e
 	return kube.Retry(ctx, func() error { return call(ctx) })
 }
 
+// awaitRestarts comes before a step that stops the kubelets, which may have yet to start etcd.
+func (r *Run) awaitRestarts(ctx context.Context) error {
+	if !slices.ContainsFunc(r.members, func(m *member) bool { return m.restarted }) {
+		return nil
+	}
+	return r.awaitEtcd(ctx, r.etcd().Check)
+}
+
 func (r *Run) items(ctx context.Context) (items []etcd.Item, err error) {
 	err = r.awaitEtcd(ctx, func(ctx context.Context) (err error) {
 		items, err = r.etcd().Items(ctx)
@@ -37,12 +45,12 @@ func (r *Run) describeState(name string) snapshot.Info {
 	return snapshot.Describe(name, r.Profile, r.keys.CA.Cert)
 }
 
-func (r *Run) saveObjects(ctx context.Context, name string) error {
+func (r *Run) saveObjects(ctx context.Context, name string) ([]etcd.Item, error) {
 	items, err := r.items(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return r.Snapshots().Save(r.describeState(name), snapshot.Lasting(items))
+	return items, r.Snapshots().Save(r.describeState(name), snapshot.Lasting(items))
 }
 
 func resumeKubelet() string { return provision.Resume() + "systemctl start --no-block kubelet" }
@@ -58,7 +66,11 @@ func (r *Run) saveBaseline(ctx context.Context) error {
 		if err := waiter.Wait(ctx, []ready.Condition{ready.APIServer}); err != nil {
 			return err
 		}
-		return r.saveObjects(ctx, snapshot.Baseline)
+		items, err := r.saveObjects(ctx, snapshot.Baseline)
+		if err == nil {
+			r.keepSeed(ctx, items)
+		}
+		return err
 	})
 }
 
@@ -80,13 +92,17 @@ func (r *Run) saveFrozen(ctx context.Context, name string) error {
 	if err := r.Snapshots().Unlist(name); err != nil {
 		return err
 	}
+	if err := r.awaitRestarts(ctx); err != nil {
+		return err
+	}
 	if err := r.Env.Report.Span("freeze", func() error { return r.onAll(ctx, provision.PauseWorkloads()) }); err != nil {
 		return err
 	}
 	if err := r.Env.Report.Span("volumes", func() error { return r.onAll(ctx, snapshot.Script(name, snapshot.Save)) }); err != nil {
 		return err
 	}
-	return r.saveObjects(ctx, name)
+	_, err := r.saveObjects(ctx, name)
+	return err
 }
 
 // checkMounts refuses to save what could not be restored.

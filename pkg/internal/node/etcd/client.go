@@ -33,6 +33,8 @@ func PeerURL(address netip.Addr) string {
 // Client makes its calls on one node.
 type Client struct {
 	Runner driver.Runner
+	// prelude is a script that runs before a call.
+	prelude string
 }
 
 //go:embed call.sh
@@ -46,7 +48,7 @@ type failure struct {
 func stream[Request any](ctx context.Context, c Client, method string, request Request, answer io.Writer) error {
 	body, err := json.Marshal(request)
 	if err == nil {
-		err = shell.Pipe(ctx, c.Runner, bytes.NewReader(body), answer, shell.Args(callScript, method)...)
+		err = shell.Pipe(ctx, c.Runner, bytes.NewReader(body), answer, shell.Args(c.prelude+callScript, method)...)
 	}
 	if err != nil {
 		return fmt.Errorf("calling etcd's %s: %w", method, err)

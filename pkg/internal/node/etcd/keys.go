@@ -65,9 +65,10 @@ func difference(now, wanted []Item) (deletes, puts []operation) {
 	return deletes, puts
 }
 
-// batches keeps within etcd's default limits for one transaction.
+// These are etcd's default limits for one transaction.
+const maxOperations, maxBytes = 128, 1 << 20
+
 func batches(operations []operation) (all [][]operation) {
-	const maxOperations, maxBytes = 128, 1 << 20
 	size := 0
 	for _, next := range operations {
 		bytes := 0

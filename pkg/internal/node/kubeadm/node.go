@@ -33,6 +33,9 @@ func StartKubelet(newCluster bool) string {
 	return script + "\nsystemctl start --no-block containerd kubelet"
 }
 
+// ChangeName is that of NodeChange.
+const ChangeName = "kubernetes"
+
 // NodeChange writes what the node's roles need: certificates, static pods and the kubelet's settings.
 // For a worker that has not joined, it needs the API server.
 func (s Setup) NodeChange() (provision.Change, error) {
@@ -54,7 +57,7 @@ func (s Setup) NodeChange() (provision.Change, error) {
 	}
 	more, err := roleFiles()
 	change := provision.Change{
-		Name: "kubernetes", Files: append(files, more...), Inputs: fmt.Sprint(s.Node.Built),
+		Name: ChangeName, Files: append(files, more...), Inputs: fmt.Sprint(s.Node.Built),
 		Script: shell.Vars("config", configPath, "control_plane", yes(s.Node.ControlPlane), "etcd", yes(s.Node.Etcd)) +
 			relabelScript(s.Node.Version, `relabel -i "$config"; [ "$control_plane" ] || relabel -i `+joinPath) + nodeScript,
 	}
@@ -65,14 +68,12 @@ func (s Setup) NodeChange() (provision.Change, error) {
 	// A join takes the kubelet's settings from the cluster, where they have another node's patches.
 	patched := len(s.userPatches()) > 0 || slices.ContainsFunc(s.Members, func(node state.Node) bool { return len(node.KubeadmPatches) > 0 })
 	change.Prelude = shell.Vars("join", yes(!s.Node.Joined && !s.Node.Core() && !patched))
-	if environment := s.environment(config.Kubelet); len(environment) > 0 {
-		var lines strings.Builder
-		for _, variable := range environment {
-			lines.WriteString(provision.EnvironmentLine(variable.Name, variable.Value))
-		}
-		// The kubelet's unit reads this file, which kubeadm has just written.
-		change.Script += shell.Vars("environment", lines.String()) + `printf '\n%s' "$environment" >>/var/lib/kubelet/kubeadm-flags.env`
+	var lines strings.Builder
+	for _, variable := range s.environment(config.Kubelet) {
+		lines.WriteString(provision.EnvironmentLine(variable.Name, variable.Value))
 	}
+	// The kubelet's unit reads this file, which kubeadm has just written.
+	change.Script += shell.Vars("environment", lines.String()) + `printf '\n%s' "$environment" >>/var/lib/kubelet/kubeadm-flags.env`
 	return change, err
 }
 

@@ -63,6 +63,7 @@ func (s Setup) Finish(ctx context.Context, f Finishing) error {
 			return err
 		}
 		beside("system pods", func() error { return s.headStart(ctx, f.Client, f.Nodes, f.Host) })
+		beside("the controllers' accounts", func() error { return createAccounts(ctx, f.Client) })
 		for _, runner := range f.ControlPlanes {
 			beside("controllers", func() error { return release(ctx, runner, f.Client) })
 		}
