@@ -9,6 +9,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,6 +49,12 @@ func (b builder) container(verb, purpose string, rest ...[]string) []string {
 
 // canPrivilege asks for a program that is in no image, which a runtime looks for only once it has set the capabilities.
 func (b builder) canPrivilege(ctx context.Context, image string) bool {
+	// From version 23 on, Docker asks for no capability that it lacks, which spares the trial.
+	const since = 42
+	api, _ := b.output(ctx, "version", "--format={{.Server.APIVersion}}")
+	if minor, _ := strconv.Atoi(strings.TrimPrefix(api, "1.")); minor >= since {
+		return true
+	}
 	return !says(b.run(ctx, b.container("run", "trial", privilegeFlags(true), []string{"--rm", image, "/none"})...), "unable to apply caps")
 }
 
