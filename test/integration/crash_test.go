@@ -113,6 +113,8 @@ func TestInterruptedAndWaitingCommands(t *testing.T) {
 	must(0, first.Start())(t)
 	pid := fmt.Sprint(first.Process.Pid)
 	u.eventually(pid, "cat", filepath.Join(u.home, "locks", "devk.holder"))
+	// An engine that lacks the node image gets that first, before there is a profile.
+	u.eventually("devk", "devk", "profile", "list")
 	wantIn(t, u.succeed("devk", "update-context").stderr, "Waiting for devk process "+pid)
 	must(0, first.Wait())(t)
 	u.devk("status")
