@@ -60,12 +60,15 @@ func nodesOf(members []*member) (nodes []state.Node) {
 
 // connect gives a member its runner. Only the few core nodes keep a connection.
 func (r *Run) connect(ctx context.Context, m *member) (err error) {
-	if machine := r.Machine(*m.Node); m.Core() {
-		m.runner, err = r.Driver.Connect(ctx, machine)
-	} else {
-		m.runner = visitor{r.Cluster, machine}
+	machine := r.Machine(*m.Node)
+	var runner driver.Runner = visitor{r.Cluster, machine}
+	if m.Core() {
+		if runner, err = r.Driver.Connect(ctx, machine); err != nil {
+			return err
+		}
 	}
-	return err
+	m.runner = provision.Remembering(runner)
+	return nil
 }
 
 func (m *member) disconnect() {

@@ -51,23 +51,34 @@ type Change struct {
 // Apply makes the changes in order with one command, runs the script always, and
 // returns the names of the changes that were needed.
 func Apply(ctx context.Context, runner driver.Runner, always string, changes ...Change) ([]string, error) {
-	script := []string{applyScript}
+	memory, remembers := runner.(*remembering)
+	script, needed := []string{applyScript}, always != "" || !remembers
 	for _, change := range changes {
 		unpack, err := change.unpacking()
 		if err != nil {
 			return nil, err
 		}
 		id := change.Name + " " + change.digest(unpack)
+		needed = needed || len(change.Needs) > 0 || !memory.has(id)
 		script = append(script, "if begin "+id+" "+shellescape.QuoteCommand(change.Needs)+"; then", change.Prelude, unpack+change.Script, "finish "+id, "fi")
 	}
+	if !needed {
+		return nil, nil
+	}
 	output, err := shell.Output(ctx, runner, strings.Join(append(script, "exec 9>&-", always), "\n"))
-	var applied []string
+	if remembers {
+		memory.set(linesAfter("finished ", output))
+	}
+	return linesAfter("applied ", output), err
+}
+
+func linesAfter(prefix, output string) (rests []string) {
 	for line := range strings.Lines(output) {
-		if name, found := strings.CutPrefix(line, "applied "); found {
-			applied = append(applied, strings.TrimSpace(name))
+		if rest, found := strings.CutPrefix(line, prefix); found {
+			rests = append(rests, strings.TrimSpace(rest))
 		}
 	}
-	return applied, err
+	return rests
 }
 
 // Sparing returns the change without the files whose paths match.

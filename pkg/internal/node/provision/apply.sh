@@ -22,6 +22,15 @@ finish() {
 	exec 9>&-
 }
 
+# This comes last, since a script may make the node forget a change.
+list_finished() {
+	local record digest
+	for record in "$applied"/*; do
+		if read -r digest 2>/dev/null <"$record"; then echo "finished ${record##*/} $digest"; fi
+	done
+}
+trap list_finished EXIT
+
 unpack() {
 	base64 -d | tar -x -m -C / --keep-directory-symlink --no-overwrite-dir
 }
