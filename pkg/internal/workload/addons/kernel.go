@@ -2,9 +2,7 @@ package addons
 
 import (
 	"context"
-	"errors"
 
-	"devk/pkg/driver"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/sys/shell"
 )
@@ -25,30 +23,30 @@ func packetFilter() kernelModule {
 	return kernelModule{"nft_fib_ipv4", "nft --check 'add table ip devk-test; add chain ip devk-test test; add rule ip devk-test test ct state new fib saddr type local counter reject'"}
 }
 
+// checkKernel asks each node once, since every start does this.
 func (i Installer) checkKernel(ctx context.Context, addon Addon) error {
-	// What a bridge passes on gets to the firewall only through that module.
-	if addon.Name == NetworkPolicy && i.Facts.Bridged {
-		if err := bridgeFilter().check(ctx, addon, i.Nodes.Runners); err != nil {
-			return err
-		}
-	}
-	return addon.module.check(ctx, addon, i.Nodes.Runners)
-}
-
-func (m kernelModule) check(ctx context.Context, a Addon, runners []driver.Runner) error {
-	if m.name == "" {
+	if addon.module.name == "" {
 		return nil
 	}
-	for _, runner := range runners {
-		_, err := shell.Output(ctx, runner, m.test)
-		if _, failed := errors.AsType[*driver.ExitError](err); failed {
-			return reason.AddonKernel.New("The addon {name} needs {module}, which the node's kernel lacks", "name", a.Name, "module", m.name).
-				WithFix("Run `sudo modprobe {module}` on the node's host. If there is no such module, use a virtual machine: --driver=kvm2 or --driver=qemu. To do without: devk addons disable {name}",
-					"module", m.name, "name", a.Name)
-		}
+	script := addon.module.namedIfMissing()
+	// What a bridge passes on gets to the firewall only through that module.
+	if addon.Name == NetworkPolicy && i.Facts.Bridged {
+		script = bridgeFilter().namedIfMissing() + script
+	}
+	for _, runner := range i.Nodes.Runners {
+		missing, err := shell.Output(ctx, runner, script)
 		if err != nil {
 			return err
 		}
+		if missing != "" {
+			return reason.AddonKernel.New("The addon {name} needs {module}, which the node's kernel lacks", "name", addon.Name, "module", missing).
+				WithFix("Run `sudo modprobe {module}` on the node's host. If there is no such module, use a virtual machine: --driver=kvm2 or --driver=qemu. To do without: devk addons disable {name}",
+					"module", missing, "name", addon.Name)
+		}
 	}
 	return nil
+}
+
+func (m kernelModule) namedIfMissing() string {
+	return m.test + " >/dev/null || { echo " + m.name + "; exit; }\n"
 }

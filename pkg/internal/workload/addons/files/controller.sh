@@ -15,5 +15,5 @@ follow() {
 	while read -r _; do
 		while read -r -t 0.05 _; do :; done
 		"$1"
-	done < <(exec curl --silent --fail --fail-early --no-buffer --parallel --parallel-immediate --noproxy '*' --cacert /etc/kubernetes/pki/ca.crt --cert "$pem" "${watches[@]}")
+	done < <(exec curl --silent --no-progress-meter --fail --fail-early --no-buffer --parallel --parallel-immediate --noproxy '*' --cacert /etc/kubernetes/pki/ca.crt --cert "$pem" "${watches[@]}")
 }
