@@ -27,7 +27,7 @@ k wait pod/first --for=jsonpath={.status.phase}=Succeeded --timeout=1m >&2 || { 
 echo "$DEVK_PROFILE"
 k get validatingadmissionpolicies,validatingadmissionpolicybindings -o name
 k get nodes -o 'jsonpath={.items[*].spec.taints[?(@.key!="node-role.kubernetes.io/control-plane")]}'
-k get pods -A -o 'jsonpath={.items[*].status.containerStatuses[?(@.restartCount>0)].name}'`
+k get pods -A -o 'jsonpath={.items[*].status.containerStatuses[?(@.restartCount>0)]}'`
 
 // spares waits until the one pool has so many ready and none busy, and names them.
 func (u user) spares(count int) []string {

@@ -25,6 +25,7 @@ import (
 	"devk/pkg/internal/state/store"
 	"devk/pkg/internal/sys/parallel"
 	"devk/pkg/internal/workload/addons"
+	"devk/pkg/internal/workload/images"
 )
 
 // anySpare stands for a spare's name in a pool's configuration.
@@ -138,10 +139,19 @@ func freeze(ctx context.Context, c *live.Cluster) error {
 	}
 	return c.Env.Report.Step("freeze", msg.New("Freezing the spare {name}", "name", c.Profile.Name), func() error {
 		client, err := c.Client(ctx)
-		if err == nil {
-			err = client.KeepNodesReady(ctx, c.Profile.Nodes[0].Name)
-		}
 		if err != nil {
+			return err
+		}
+		// A start does not wait for the default addons. A container that was frozen as it started would time out, and be restarted.
+		installer := c.Installer(client, images.Nodes{})
+		for _, name := range c.Profile.EnabledAddons() {
+			if addon, known := addons.Lookup(name); known {
+				if err := installer.Await(ctx, addon); err != nil {
+					return live.AddonFailure(addon, err)
+				}
+			}
+		}
+		if err := client.KeepNodesReady(ctx, c.Profile.Nodes[0].Name); err != nil {
 			return err
 		}
 		return parallel.All(c.Profile.Nodes, func(_ int, node state.Node) error { return freezer.Freeze(ctx, c.Machine(node)) })
