@@ -15,6 +15,7 @@ import (
 	"devk/pkg/config"
 	"devk/pkg/driver"
 	"devk/pkg/internal/apply"
+	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
@@ -142,20 +143,32 @@ func freeze(ctx context.Context, c *live.Cluster) error {
 		if err != nil {
 			return err
 		}
-		// A start does not wait for the default addons. A container that was frozen as it started would time out, and be restarted.
-		installer := c.Installer(client, images.Nodes{})
-		for _, name := range c.Profile.EnabledAddons() {
-			if addon, known := addons.Lookup(name); known {
-				if err := installer.Await(ctx, addon); err != nil {
-					return live.AddonFailure(addon, err)
-				}
-			}
+		if err := awaitAddons(ctx, c, client); err != nil {
+			return err
 		}
 		if err := client.KeepNodesReady(ctx, c.Profile.Nodes[0].Name); err != nil {
 			return err
 		}
 		return parallel.All(c.Profile.Nodes, func(_ int, node state.Node) error { return freezer.Freeze(ctx, c.Machine(node)) })
 	})
+}
+
+// awaitAddons covers the default ones, which a start does not wait for. A container
+// that is frozen as it starts would time out, and be restarted.
+func awaitAddons(ctx context.Context, c *live.Cluster, client *kube.Client) error {
+	// With no pod network or no Services, their pods wait for the user to bring those.
+	if len(ready.For(c.Profile.Nodes[0], c.Profile.Kubernetes, []ready.Condition{ready.SystemPods})) == 0 {
+		return nil
+	}
+	installer := c.Installer(client, images.Nodes{})
+	for _, name := range c.Profile.EnabledAddons() {
+		if addon, known := addons.Lookup(name); known {
+			if err := installer.Await(ctx, addon); err != nil {
+				return live.AddonFailure(addon, err)
+			}
+		}
+	}
+	return nil
 }
 
 // claim takes a spare out of its pool, if it is still as it was listed and nobody else has it. The function is nil otherwise.
