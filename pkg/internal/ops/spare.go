@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
@@ -143,9 +144,7 @@ func freeze(ctx context.Context, c *live.Cluster) error {
 		if err != nil {
 			return err
 		}
-		if err := awaitAddons(ctx, c, client); err != nil {
-			return err
-		}
+		settleAddons(ctx, c, client)
 		if err := client.KeepNodesReady(ctx, c.Profile.Nodes[0].Name); err != nil {
 			return err
 		}
@@ -153,22 +152,17 @@ func freeze(ctx context.Context, c *live.Cluster) error {
 	})
 }
 
-// awaitAddons covers the default ones, which a start does not wait for. A container
-// that is frozen as it starts would time out, and be restarted.
-func awaitAddons(ctx context.Context, c *live.Cluster, client *kube.Client) error {
-	// With no pod network or no Services, their pods wait for the user to bring those.
-	if len(ready.For(c.Profile.Nodes[0], c.Profile.Kubernetes, []ready.Condition{ready.SystemPods})) == 0 {
-		return nil
-	}
+// settleAddons gives the default addons, which a start does not wait for, time to become ready. A container that is frozen
+// as it starts would time out, and be restarted. With no pod network, or on tainted nodes, they never are, which is no failure.
+func settleAddons(ctx context.Context, c *live.Cluster, client *kube.Client) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
 	installer := c.Installer(client, images.Nodes{})
 	for _, name := range c.Profile.EnabledAddons() {
 		if addon, known := addons.Lookup(name); known {
-			if err := installer.Await(ctx, addon); err != nil {
-				return live.AddonFailure(addon, err)
-			}
+			c.Env.Log.Debug("waited for an addon", "name", name, "error", installer.Await(ctx, addon))
 		}
 	}
-	return nil
 }
 
 // claim takes a spare out of its pool, if it is still as it was listed and nobody else has it. The function is nil otherwise.
