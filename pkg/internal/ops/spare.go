@@ -160,7 +160,8 @@ func settleAddons(ctx context.Context, c *live.Cluster, client *kube.Client) {
 	installer := c.Installer(client, images.Nodes{})
 	for _, name := range c.Profile.EnabledAddons() {
 		if addon, known := addons.Lookup(name); known {
-			c.Env.Log.Debug("waited for an addon", "name", name, "error", installer.Await(ctx, addon))
+			err := installer.Await(ctx, addon)
+			c.Env.Log.Debug("waited for an addon", "name", name, "error", err)
 		}
 	}
 }
