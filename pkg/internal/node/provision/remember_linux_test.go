@@ -3,16 +3,17 @@ package provision
 import (
 	"context"
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/sys/shell/shelltest"
 )
 
 // folderNode runs scripts on this computer, with a node's records in a folder.
 type folderNode struct {
+	shelltest.ThisComputer
 	dir      string
 	commands int
 }
@@ -23,13 +24,9 @@ func (n *folderNode) Run(ctx context.Context, command driver.Command) error {
 	if err != nil {
 		return err
 	}
-	bash := exec.CommandContext(ctx, "bash", "-s")
-	bash.Stdin = strings.NewReader(strings.NewReplacer("/etc/devk", n.dir+"/etc", "/run/devk", n.dir+"/run").Replace(string(script)))
-	bash.Stdout, bash.Stderr = command.Stdout, command.Stderr
-	return bash.Run()
+	command.Stdin = strings.NewReader(strings.NewReplacer("/etc/devk", n.dir+"/etc", "/run/devk", n.dir+"/run").Replace(string(script)))
+	return n.ThisComputer.Run(ctx, command)
 }
-
-func (*folderNode) Close() error { return nil }
 
 func TestOnlyCommandsWithNothingToDoAreSpared(t *testing.T) {
 	node := &folderNode{dir: t.TempDir()}

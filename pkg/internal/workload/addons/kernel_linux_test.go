@@ -2,28 +2,27 @@ package addons
 
 import (
 	"context"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/shell/shelltest"
 	"devk/pkg/internal/workload/images"
 )
 
 // bashNode runs scripts on this computer, unless it is down.
-type bashNode struct{ down bool }
+type bashNode struct {
+	shelltest.ThisComputer
+	down bool
+}
 
 func (n bashNode) Run(ctx context.Context, command driver.Command) error {
 	if n.down {
 		return &driver.ExitError{Code: 1}
 	}
-	bash := exec.CommandContext(ctx, "bash", "-s")
-	bash.Stdin, bash.Stdout, bash.Stderr = command.Stdin, command.Stdout, command.Stderr
-	return bash.Run()
+	return n.ThisComputer.Run(ctx, command)
 }
-
-func (bashNode) Close() error { return nil }
 
 func TestOnlyANodesAnswerMakesAModuleMissing(t *testing.T) {
 	check := func(node bashNode, test string) error {

@@ -6,13 +6,13 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"os/exec"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/sys/shell/shelltest"
 )
 
 func TestDirect(t *testing.T) {
@@ -29,17 +29,6 @@ func TestDirect(t *testing.T) {
 	}
 }
 
-// thisComputer stands in for a node.
-type thisComputer struct{}
-
-func (thisComputer) Close() error { return nil }
-
-func (thisComputer) Run(ctx context.Context, command driver.Command) error {
-	process := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
-	process.Stdin, process.Stdout = command.Stdin, command.Stdout
-	return process.Run()
-}
-
 // The server answers only once the client has finished, so both ends must be passed on.
 func TestForwardPassesOnEachEnd(t *testing.T) {
 	server, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -54,7 +43,7 @@ func TestForwardPassesOnEachEnd(t *testing.T) {
 			_ = peer.Close()
 		}
 	}()
-	forwarder := Forwarder{func(_ context.Context, work func(driver.Runner) error) error { return work(thisComputer{}) }, slog.New(slog.DiscardHandler)}
+	forwarder := Forwarder{func(_ context.Context, work func(driver.Runner) error) error { return work(shelltest.ThisComputer{}) }, slog.New(slog.DiscardHandler)}
 	forward, err := forwarder.Listen(t.Context(), netip.MustParseAddrPort("127.0.0.1:0"), netip.MustParseAddrPort(server.Addr().String()))
 	if err != nil {
 		t.Fatal(err)
