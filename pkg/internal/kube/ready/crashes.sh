@@ -17,6 +17,8 @@ for id in $(crictl ps --quiet --state exited --label io.kubernetes.pod.namespace
 	[[ $name != kube-controller-manager ]] || ((began < since)) || note="gave up"
 	# One that ran for longer gave up waiting for another, and its restart may well succeed.
 	((code > 0 && code < 128 && attempt > 0 && began >= since && ended - began < 8)) || continue
+	# Some exit with an error when told to stop, as kube-proxy does when its pod is replaced.
+	[[ $(journalctl --unit containerd --since "@$since" --output cat) != *"StopContainer for \\\"$id"* ]] || continue
 	log=$(crictl logs "$id" 2>&1) || continue
 	echo "$name"
 	grep -m 3 -E '^(Error|error|flag provided|invalid value|panic)|"command failed"|"level":"fatal"' <<<"$log" || tail -n 3 <<<"$log"
