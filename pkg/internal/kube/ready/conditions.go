@@ -21,7 +21,7 @@ const (
 	ServiceAccount Condition = "default_sa"
 	// SystemPods holds when the scheduler and controllers run and a Service's name resolves.
 	SystemPods Condition = "system_pods"
-	// AppsRunning holds when every pod in kube-system is Ready.
+	// AppsRunning holds when kube-system has all its pods, and each is Ready.
 	AppsRunning Condition = "apps_running"
 )
 

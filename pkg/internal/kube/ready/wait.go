@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
@@ -140,31 +139,4 @@ func (w Waiter) healthAddress(component, port string) string {
 	}
 	maps.Copy(flags, w.Node.Components[component].Args)
 	return net.JoinHostPort(cmp.Or(flags["bind-address"], "127.0.0.1"), cmp.Or(flags["secure-port"], port))
-}
-
-func isReplaced(pod corev1.Pod) bool {
-	owner := metav1.GetControllerOf(&pod)
-	return owner != nil && owner.Kind != "Node"
-}
-
-func (w Waiter) checkApps(ctx context.Context) error {
-	pods, err := kube.Get[corev1.PodList](ctx, w.Client, "/api/v1/namespaces/kube-system/pods")
-	if err != nil {
-		return err
-	}
-	// A static pod is listed some time after it starts, so each control plane looks for its own.
-	missing := map[string]bool{"etcd": true, "kube-apiserver": true, "kube-controller-manager": true, "kube-scheduler": true}
-	for _, pod := range pods.Items {
-		if pod.Spec.NodeName == w.Node.Name {
-			delete(missing, pod.Labels["component"])
-		}
-		// One that has failed stays listed beside the pod that its controller makes in its place.
-		if !kube.PodSettled(pod) && (pod.Status.Phase != corev1.PodFailed || !isReplaced(pod)) {
-			return fmt.Errorf("the pod %s is not ready", pod.Name)
-		}
-	}
-	for component := range missing {
-		return fmt.Errorf("the pod of %s is not listed", component)
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,20 +40,21 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *kube.Client {
 	return client
 }
 
-// clientWithPods lists these pods, and the static pods of the node "first", which are ready.
-func clientWithPods(t *testing.T, pods ...string) *kube.Client {
+// clientWith lists these objects of one resource, and the static pods of the node "first", which are ready.
+func clientWith(t *testing.T, resource string, objects ...string) *kube.Client {
+	lists := map[string][]string{resource: objects}
 	for _, component := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
-		pods = append(pods, fmt.Sprintf(`{"metadata": {"labels": {"component": %q}}, "spec": {"nodeName": "first"},
+		lists["pods"] = append(lists["pods"], fmt.Sprintf(`{"metadata": {"labels": {"component": %q}}, "spec": {"nodeName": "first"},
 			"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`, component))
 	}
-	return clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, `{"items": [%s]}`, strings.Join(pods, ","))
+	return clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintf(w, `{"items": [%s]}`, strings.Join(lists[path.Base(r.URL.Path)], ","))
 	})
 }
 
 func TestAFailedPodIsWaitedForOnlyIfNothingReplacesIt(t *testing.T) {
 	for owner, passes := range map[string]bool{"ReplicaSet": true, "Node": false} {
-		waiter := Waiter{Client: clientWithPods(t, fmt.Sprintf(
+		waiter := Waiter{Client: clientWith(t, "pods", fmt.Sprintf(
 			`{"metadata": {"ownerReferences": [{"kind": %q, "controller": true}]}, "status": {"phase": "Failed"}}`, owner))}
 		waiter.Node.Name = "first"
 		if err := waiter.checkApps(t.Context()); (err == nil) != passes {
@@ -61,8 +63,29 @@ func TestAFailedPodIsWaitedForOnlyIfNothingReplacesIt(t *testing.T) {
 	}
 }
 
+func TestPodsThatAreNotYetMadeAreWaitedFor(t *testing.T) {
+	for _, test := range []struct {
+		resource, fields string
+		passes           bool
+	}{
+		{"daemonsets", `"status": {}`, false},
+		{"daemonsets", `"status": {"observedGeneration": 1, "desiredNumberScheduled": 2, "currentNumberScheduled": 1}`, false},
+		{"daemonsets", `"status": {"observedGeneration": 1, "desiredNumberScheduled": 2, "currentNumberScheduled": 2}`, true},
+		{"deployments", `"spec": {"replicas": 1}, "status": {"updatedReplicas": 1}`, false},
+		{"deployments", `"spec": {"replicas": 1}, "status": {"observedGeneration": 1, "replicas": 1}`, false},
+		{"deployments", `"spec": {"replicas": 1}, "status": {"observedGeneration": 1, "updatedReplicas": 1}`, true},
+		{"deployments", `"spec": {"replicas": 1, "paused": true}`, true},
+	} {
+		waiter := Waiter{Client: clientWith(t, test.resource, `{"metadata": {"generation": 1}, `+test.fields+`}`)}
+		waiter.Node.Name = "first"
+		if err := waiter.checkApps(t.Context()); (err == nil) != test.passes {
+			t.Errorf("%s with %s: got %v", test.resource, test.fields, err)
+		}
+	}
+}
+
 func TestEachControlPlaneWaitsForItsOwnStaticPods(t *testing.T) {
-	client := clientWithPods(t)
+	client := clientWith(t, "pods")
 	for name, listed := range map[string]bool{"first": true, "second": false} {
 		waiter := Waiter{Client: client}
 		waiter.Node.Name = name
