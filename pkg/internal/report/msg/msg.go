@@ -1,7 +1,10 @@
 // Package msg holds what devk says to people, in a form that can be translated.
 package msg
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Template is an English text with {named} placeholders, and the key of its
 // translations. Write templates as constants: that is how the catalogue finds them.
@@ -30,4 +33,22 @@ func (m Message) fill(template Template) string {
 		replacements = append(replacements, "{"+m.pairs[i]+"}", m.pairs[i+1])
 	}
 	return strings.NewReplacer(replacements...).Replace(string(template))
+}
+
+// MapValues returns the message with each of its values changed.
+func (m Message) MapValues(change func(string) string) Message {
+	m.pairs = slices.Clone(m.pairs)
+	for i := 1; i < len(m.pairs); i += 2 {
+		m.pairs[i] = change(m.pairs[i])
+	}
+	return m
+}
+
+// Clip shortens a text to about limit bytes. It keeps the start and the end, which say what the text is about and what is wrong.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	tail := limit / 3
+	return strings.ToValidUTF8(text[:limit-tail]+" … "+text[len(text)-tail:], "")
 }

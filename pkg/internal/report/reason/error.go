@@ -39,6 +39,11 @@ func (e *Error) Because(cause error) *Error {
 	return e
 }
 
+// MapValues returns a copy of the failure, in which the values of the message and of the fix are changed.
+func (e *Error) MapValues(change func(string) string) *Error {
+	return &Error{ID: e.ID, Message: e.Message.MapValues(change), Cause: e.Cause, fix: e.fix.MapValues(change)}
+}
+
 // Fix says what to do about the failure.
 func (e *Error) Fix() msg.Message {
 	if !e.fix.IsZero() {
