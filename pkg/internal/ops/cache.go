@@ -156,6 +156,13 @@ type Pruning struct {
 
 // PruneCache removes what no cluster needs, oldest first.
 func PruneCache(ctx context.Context, env live.Env, pruning Pruning) error {
+	if !pruning.DryRun {
+		release, err := env.Cache("").HoldAlone(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	items, err := ListCache(env)
 	if err != nil {
 		return err
