@@ -18,17 +18,25 @@ func (r *Run) addonInstaller(agreed []string) addons.Installer {
 
 func (r *Run) installAddon(ctx context.Context, action plan.InstallAddon) error {
 	addon, known := addons.Lookup(action.Name)
-	// An addon that is not in the cache has had its warning.
 	cached, complete := r.CachedAddon(addon)
-	if !known || !complete {
+	// An optional addon that is not in the cache has had its warning.
+	if !known || !complete && action.Optional {
 		return nil
+	}
+	if !complete {
+		var err error
+		if cached, err = r.FetchAddon(ctx, addon); err != nil {
+			return live.AddonFailure(addon, err)
+		}
 	}
 	installer := r.addonInstaller(action.Destroys)
 	if action.OnlyIfMissing {
-		if installed, err := installer.Installed(ctx, addon); err != nil {
-			return live.AddonFailure(addon, err)
-		} else if installed {
+		switch begun, finished, err := installer.Installed(ctx, addon); {
+		case finished:
 			return live.AddonFailure(addon, installer.Await(ctx, addon))
+		case begun || err != nil:
+			// The record of an unfinished install may list workloads that do not exist, so nothing is awaited.
+			return live.AddonFailure(addon, err)
 		}
 	}
 	install := func() error {
@@ -54,8 +62,8 @@ func (r *Run) removeAddon(ctx context.Context, action plan.RemoveAddon) error {
 		return err
 	}
 	installer := r.addonInstaller(nil)
-	installed, err := installer.Installed(ctx, addon)
-	if installed {
+	installed, _, err := installer.Installed(ctx, addon)
+	if installed || err == nil && !addon.LeavesRecord() {
 		err = installer.Uninstall(ctx, addon)
 	}
 	return reason.AddonFailed.Wrap(err, "Could not remove {name}", "name", addon.Name)

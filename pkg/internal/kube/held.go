@@ -95,7 +95,7 @@ func (l Locator) ownedBy(ctx context.Context, object metav1.ObjectMeta, going ma
 			continue
 		}
 		id := IdentityOf(path)
-		if going[id] || going[Identity{Group: definitions, Resource: "customresourcedefinitions", Name: id.Resource + "." + id.Group}] {
+		if going[id] || going[id.Definition()] {
 			return true, nil
 		}
 		owner, err := Get[metav1.PartialObjectMetadata](ctx, l.client, path)
@@ -110,6 +110,11 @@ func (l Locator) ownedBy(ctx context.Context, object metav1.ObjectMeta, going ma
 }
 
 const definitions = "apiextensions.k8s.io"
+
+// Definition is the CustomResourceDefinition that the object's kind has, if that is a custom one.
+func (id Identity) Definition() Identity {
+	return Identity{Group: definitions, Resource: "customresourcedefinitions", Name: id.Resource + "." + id.Group}
+}
 
 // collectionsIn lists those that are emptied along with an object.
 func (c *Client) collectionsIn(ctx context.Context, id Identity) (collections []string, err error) {

@@ -9,9 +9,9 @@ import (
 	"net/url"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -32,19 +32,7 @@ type Locator struct {
 // Locator begins a series of look-ups.
 func (c *Client) Locator() Locator { return Locator{c, map[string][]metav1.APIResource{}} }
 
-// Path is where the object lives. It gives the definition of a new kind a moment to take effect.
-func (l Locator) Path(ctx context.Context, object Object) (string, error) {
-	patience := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(10*time.Second))
-	return backoff.RetryWithData(func() (string, error) {
-		found, err := l.Find(ctx, object)
-		if err == nil && found == "" {
-			err = fmt.Errorf("the cluster has no kind %s in %s", object.Kind, object.APIVersion)
-		}
-		return found, err
-	}, backoff.WithContext(patience, ctx))
-}
-
-// Find is Path with no waiting. It is empty for a kind that the cluster does not have.
+// Find returns the path at which the object lives. It is empty for a kind that the cluster does not have.
 func (l Locator) Find(ctx context.Context, object Object) (string, error) {
 	group := "/apis/" + object.APIVersion
 	if object.APIVersion == "v1" {
@@ -88,6 +76,12 @@ func overloaded(err error) bool {
 		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "etcdserver: ")
 }
 
+// Unanswered reports whether the API server failed a request because a webhook or an extension of its own did not answer.
+func Unanswered(err error) bool {
+	return apierrors.IsServiceUnavailable(err) ||
+		err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
+}
+
 // Patch changes the object at a path.
 func (c *Client) Patch(ctx context.Context, path string, kind types.PatchType, patch []byte) error {
 	if err := c.Request(http.MethodPatch, path).SetHeader("Content-Type", string(kind)).Body(patch).Do(ctx).Error(); err != nil {
@@ -118,6 +112,7 @@ type workload struct {
 		ObservedGeneration                                          int64
 		Replicas, UpdatedReplicas, ReadyReplicas                    int
 		DesiredNumberScheduled, UpdatedNumberScheduled, NumberReady int
+		CurrentNumberScheduled                                      int
 	}
 }
 
@@ -125,6 +120,37 @@ func (w workload) rolledOut() bool {
 	s, pods := w.Status, w.Spec.Replicas
 	return s.ObservedGeneration >= w.Metadata.Generation && s.Replicas == pods && s.UpdatedReplicas == pods && s.ReadyReplicas == pods &&
 		s.UpdatedNumberScheduled == s.DesiredNumberScheduled && s.NumberReady == s.DesiredNumberScheduled
+}
+
+// Progress is how far the pods of a workload have come.
+type Progress int
+
+// The stages of Progress, in order.
+const (
+	NoPods Progress = iota
+	PodsExist
+	PodsReady
+)
+
+// ProgressOf looks once at the pod or the workload at a path.
+func (c *Client) ProgressOf(ctx context.Context, path string) (Progress, error) {
+	if IdentityOf(path).Resource == "pods" {
+		pod, err := Get[corev1.Pod](ctx, c, path)
+		if PodSettled(pod) {
+			return PodsReady, err
+		}
+		return PodsExist, err
+	}
+	switch found, err := Get[workload](ctx, c, path); {
+	case err != nil:
+		return NoPods, err
+	case found.rolledOut():
+		return PodsReady, nil
+	case found.Status.Replicas+found.Status.CurrentNumberScheduled > 0:
+		return PodsExist, nil
+	default:
+		return NoPods, nil
+	}
 }
 
 // AwaitRollout waits until all pods of the workload at a path are new and ready. Other objects take no time.

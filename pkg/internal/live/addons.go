@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"devk/pkg/config"
 	"devk/pkg/internal/artifact/kit"
@@ -26,7 +27,7 @@ func (c *Cluster) Installer(client *kube.Client, nodes images.Nodes) addons.Inst
 	if p.Kubernetes.DualStack {
 		podsV6 = p.Kubernetes.PodCIDRv6
 	}
-	return addons.Installer{Client: client, Nodes: nodes, Facts: addons.Facts{
+	return addons.Installer{Client: client, Nodes: nodes, Enabled: p.EnabledAddons(), RecordsLock: new(sync.Mutex), Facts: addons.Facts{
 		Node: p.Nodes[0].Name, NodeIP: p.Nodes[0].IP, Pool: pool, DNSDomain: p.Kubernetes.DNSDomain, RegistryPort: p.RegistryPort,
 		PodCIDR: p.Kubernetes.PodCIDR, PodCIDRv6: podsV6, ServiceRanges: p.Kubernetes.ServiceRanges(), ForeignCNI: p.Kubernetes.ForeignCNI(),
 		Bridged: p.Kubernetes.CNI == config.BridgeCNI, RegistryClients: c.registryClients(),

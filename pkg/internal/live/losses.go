@@ -86,8 +86,9 @@ func (c *Cluster) filledFolders(ctx context.Context, node state.Node, running bo
 }
 
 // AddonLosses lists the data that enabling or disabling an addon would destroy without having been asked to.
-func AddonLosses(ctx context.Context, client *kube.Client, addon addons.Addon, enable bool) ([]string, error) {
-	held, err := addons.Installer{Client: client}.Losses(ctx, addon, enable)
+// What one of the enabled addons has is no loss.
+func AddonLosses(ctx context.Context, client *kube.Client, addon addons.Addon, enable bool, enabled ...string) ([]string, error) {
+	held, err := addons.Installer{Client: client, Enabled: enabled}.Losses(ctx, addon, enable)
 	return names(held), AddonFailure(addon, err)
 }
 

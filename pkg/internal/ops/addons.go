@@ -27,6 +27,11 @@ func SetAddon(ctx context.Context, env live.Env, name string, addon addons.Addon
 		if err != nil {
 			return err
 		}
+		release, err := env.Cache("").Hold(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
 		var cached []ociimage.Image
 		if request.Enable {
 			if err := addon.Check(); err != nil {
@@ -36,7 +41,7 @@ func SetAddon(ctx context.Context, env live.Env, name string, addon addons.Addon
 				return err
 			}
 		}
-		losses, err := live.AddonLosses(ctx, client, addon, request.Enable)
+		losses, err := live.AddonLosses(ctx, client, addon, request.Enable, c.Profile.EnabledAddons()...)
 		if err == nil {
 			err = obtainConsent(ctx, env, losses, request.DeleteData)
 		}

@@ -32,8 +32,22 @@ func (p *planner) addonChanges() (changes []Action) {
 			})
 		}
 	}
-	if p.Goal.Saved != nil && !slices.Contains(p.addons, state.NetworkPolicyAddon) {
-		changes = append(changes, RemoveAddon{state.NetworkPolicyAddon})
+	for _, addon := range p.unwantedAddons() {
+		changes = append(changes, RemoveAddon{addon})
 	}
 	return changes
+}
+
+// unwantedAddons lists those that a setting may have turned off while the cluster had them.
+func (p *planner) unwantedAddons() []string {
+	if p.Goal.Saved == nil {
+		return nil
+	}
+	suspects := []string{state.NetworkPolicyAddon}
+	for _, addon := range []string{state.LoadBalancerAddon, state.StorageAddon} {
+		if p.Goal.TakesSettings && p.Goal.Saved.Addons[addon] {
+			suspects = append(suspects, addon)
+		}
+	}
+	return slices.DeleteFunc(suspects, func(addon string) bool { return slices.Contains(p.addons, addon) })
 }

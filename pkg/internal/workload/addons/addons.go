@@ -43,7 +43,9 @@ type Addon struct {
 	aliases []string
 	// manifest names a template among the embedded files.
 	manifest string
-	module   kernelModule
+	// newerKinds are kinds in the manifest that older versions of Kubernetes lack. The addon does without them there.
+	newerKinds []string
+	module     kernelModule
 	// probe is a path of the API server whose answer has probeWants in it once the addon works.
 	probe, probeWants string
 	// onNode says what the first node needs in order to have the addon, or to be rid of it.
@@ -84,7 +86,8 @@ func All() []Addon {
 		{
 			Name: "ingress", aliases: []string{"traefik"}, Summary: "Traefik, serving Ingresses on the node's ports 80 and 443",
 			Images: []extras.Image{extras.Traefik()}, manifest: "ingress.yaml", onNode: nginxClass,
-			probe: "/api/v1/namespaces/traefik/services/traefik-health:8080/proxy/ping",
+			newerKinds: []string{"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"},
+			probe:      "/api/v1/namespaces/traefik/services/traefik-health:8080/proxy/ping",
 		},
 		{Name: LoadBalancer, Summary: "An address for each Service of type LoadBalancer", onNode: loadBalancer},
 		{
@@ -154,6 +157,9 @@ func (a Addon) Check() error {
 
 // IsFolder reports whether the addon is the user's own.
 func (a Addon) IsFolder() bool { return filepath.IsAbs(a.Name) }
+
+// LeavesRecord is false of an addon that has no objects and no images, and lives on the node alone.
+func (a Addon) LeavesRecord() bool { return a.IsFolder() || a.manifest != "" || len(a.Images) > 0 }
 
 // RecordName is that of the ConfigMap in kube-system that lists the addon's objects.
 func (a Addon) RecordName() string {

@@ -4,25 +4,17 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
+	"sync"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"devk/pkg/internal/artifact/ociimage"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/workload/images"
 )
-
-// Records is the collection that has each installed addon's record.
-const Records = "/api/v1/namespaces/kube-system/configmaps"
 
 // Installer acts on one running cluster.
 type Installer struct {
@@ -31,33 +23,10 @@ type Installer struct {
 	Nodes  images.Nodes
 	// Allow is asked before data goes with objects that are removed, and refuses with an error.
 	Allow func(held []kube.Identity) error
-}
-
-// record is kept in the cluster, so that it is right after a restore, and so that
-// an addon can be removed when its manifests have changed or gone.
-type record struct {
-	// digest is empty until all the objects have been applied.
-	digest string
-	paths  []string
-}
-
-func (i Installer) load(ctx context.Context, addon Addon) (record, error) {
-	saved, err := kube.Get[corev1.ConfigMap](ctx, i.Client, Records+"/"+addon.RecordName())
-	if apierrors.IsNotFound(err) {
-		err = nil
-	}
-	return record{saved.Data["digest"], strings.FieldsFunc(saved.Data["objects"], func(r rune) bool { return r == '\n' })}, err
-}
-
-func (i Installer) store(ctx context.Context, addon Addon, r record) error {
-	body, err := json.Marshal(corev1.ConfigMap{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Name: addon.RecordName()},
-		Data: map[string]string{"addon": addon.Name, "digest": r.digest, "objects": strings.Join(r.paths, "\n")},
-	})
-	if err != nil {
-		return err
-	}
-	return i.Client.Apply(ctx, Records+"/"+addon.RecordName(), body)
+	// Enabled names the addons that the cluster is to have. No object of theirs is removed.
+	Enabled []string
+	// RecordsLock is shared by installs that run side by side, since one may pass objects on to another's record.
+	RecordsLock *sync.Mutex
 }
 
 // Install brings the addon up to date. Unless it is told to insist, it leaves alone
@@ -77,6 +46,9 @@ func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.I
 	if err != nil || len(objects)+len(cached) == 0 {
 		return err
 	}
+	if objects, err = i.dropUnserved(ctx, addon, objects); err != nil {
+		return err
+	}
 	sum := sha256.New()
 	for _, object := range objects {
 		sum.Write(object.JSON)
@@ -86,7 +58,7 @@ func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.I
 	if err != nil || old.digest == digest && !insist {
 		return err
 	}
-	if err := i.allow(i.heldByLeavers(ctx, old, objects)); err != nil {
+	if err := i.allow(i.heldByLeavers(ctx, addon, old, objects)); err != nil {
 		return err
 	}
 	if len(cached) > 0 && !loaded {
@@ -94,42 +66,45 @@ func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.I
 			return err
 		}
 	}
-	paths, err := i.apply(ctx, addon, objects, old.paths)
-	stale := without(old.paths, paths)
-	if err == nil {
-		err = i.remove(ctx, stale)
-	}
+	applied, err := i.apply(ctx, addon, objects)
 	if err != nil {
-		// What was made can then still be disabled.
-		_ = i.store(ctx, addon, record{paths: append(stale, paths...)})
 		return err
 	}
-	return i.store(ctx, addon, record{digest, paths})
+	return i.finish(ctx, addon, digest, applied)
 }
 
-// apply returns the paths of the objects that are the addon's. One that was
-// there before a user's addon is changed as asked, but is never removed with it.
-func (i Installer) apply(ctx context.Context, addon Addon, objects []kube.Object, owned []string) (paths []string, err error) {
+// dropUnserved leaves out the objects of newer kinds that this cluster lacks.
+func (i Installer) dropUnserved(ctx context.Context, addon Addon, objects []kube.Object) (served []kube.Object, err error) {
 	locator := i.Client.Locator()
 	for _, object := range objects {
-		path, err := locator.Path(ctx, object)
-		if err != nil {
-			return paths, err
-		}
-		foreign := false
-		if addon.IsFolder() && len(without([]string{path}, owned)) > 0 {
-			if foreign, err = i.Client.Exists(ctx, path); err != nil {
-				return paths, err
+		if slices.Contains(addon.newerKinds, object.Kind) {
+			if path, err := locator.Find(ctx, object); err != nil {
+				return nil, err
+			} else if path == "" {
+				continue
 			}
 		}
-		if err := i.Client.Apply(ctx, path, object.JSON); err != nil {
-			return paths, err
-		}
-		if !foreign {
-			paths = append(paths, path)
-		}
+		served = append(served, object)
 	}
-	return paths, nil
+	return served, nil
+}
+
+// finish lets go of the objects that have left the addon, and records that the install is complete.
+func (i Installer) finish(ctx context.Context, addon Addon, digest string, applied []string) error {
+	i.RecordsLock.Lock()
+	defer i.RecordsLock.Unlock()
+	installed, err := i.load(ctx, addon)
+	if err != nil {
+		return err
+	}
+	sorted, err := i.sortLeavers(ctx, addon, installed.paths, applied)
+	if err != nil {
+		return err
+	}
+	if err := i.release(ctx, sorted); err != nil {
+		return err
+	}
+	return i.store(ctx, addon, record{digest, append(sorted.kept, among(applied, installed.paths)...)})
 }
 
 func (i Installer) prepareNode(ctx context.Context, addon Addon, enabled bool) error {
@@ -184,29 +159,34 @@ func (i Installer) Await(ctx context.Context, addon Addon) error {
 	})
 }
 
-// Uninstall returns when the addon's objects are gone. Data in folders on the node stays.
+// Uninstall returns when the addon's objects are gone, but for those that another addon has. Data in folders on the node stays.
 func (i Installer) Uninstall(ctx context.Context, addon Addon) error {
-	installed, err := i.load(ctx, addon)
-	if err == nil {
-		err = i.allow(i.heldOfOthers(ctx, installed))
+	if err := i.removeObjects(ctx, addon); err != nil {
+		return err
 	}
-	if err == nil {
-		err = i.remove(ctx, installed.paths)
-	}
-	if err == nil {
-		err = i.prepareNode(ctx, addon, false)
-	}
-	if err != nil {
+	if err := i.prepareNode(ctx, addon, false); err != nil {
 		return err
 	}
 	return i.Client.Delete(ctx, Records+"/"+addon.RecordName())
 }
 
-func (i Installer) remove(ctx context.Context, paths []string) error {
-	for _, path := range slices.Backward(paths) {
-		if err := i.Client.Delete(ctx, path); err != nil {
-			return err
-		}
+func (i Installer) removeObjects(ctx context.Context, addon Addon) error {
+	i.RecordsLock.Lock()
+	defer i.RecordsLock.Unlock()
+	installed, err := i.load(ctx, addon)
+	if err != nil || len(installed.paths) == 0 {
+		return err
 	}
-	return nil
+	sorted, err := i.sortLeavers(ctx, addon, installed.paths, nil)
+	if err != nil {
+		return err
+	}
+	if err := i.allow(i.heldOfOthers(ctx, installed, sorted.going)); err != nil {
+		return err
+	}
+	// If the removal is cut short, no later install may take the addon for whole.
+	if err := i.store(ctx, addon, record{paths: installed.paths}); err != nil {
+		return err
+	}
+	return i.release(ctx, sorted)
 }

@@ -7,21 +7,6 @@ import (
 	"devk/pkg/internal/kube"
 )
 
-// without drops the objects that are among others too, under whichever version of their API.
-func without(paths, others []string) []string {
-	known := map[kube.Identity]bool{}
-	for _, path := range others {
-		known[kube.IdentityOf(path)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return known[kube.IdentityOf(path)] })
-}
-
-// Installed reports whether the cluster has a record of the addon.
-func (i Installer) Installed(ctx context.Context, addon Addon) (bool, error) {
-	installed, err := i.load(ctx, addon)
-	return len(installed.paths) > 0 || installed.digest != "", err
-}
-
 // Losses lists the data that enabling or disabling the addon would destroy without having been asked to.
 func (i Installer) Losses(ctx context.Context, addon Addon, enable bool) ([]kube.Identity, error) {
 	installed, err := i.load(ctx, addon)
@@ -29,7 +14,11 @@ func (i Installer) Losses(ctx context.Context, addon Addon, enable bool) ([]kube
 	case err != nil || len(installed.paths) == 0:
 		return nil, err
 	case !enable:
-		return i.heldOfOthers(ctx, installed)
+		sorted, err := i.sortLeavers(ctx, addon, installed.paths, nil)
+		if err != nil {
+			return nil, err
+		}
+		return i.heldOfOthers(ctx, installed, sorted.going)
 	case !addon.IsFolder():
 		return nil, nil
 	}
@@ -37,31 +26,30 @@ func (i Installer) Losses(ctx context.Context, addon Addon, enable bool) ([]kube
 	if err != nil {
 		return nil, err
 	}
-	return i.heldByLeavers(ctx, installed, objects)
+	return i.heldByLeavers(ctx, addon, installed, objects)
 }
 
 // heldByLeavers lists the data that would go with the installed objects that are no longer wanted.
-func (i Installer) heldByLeavers(ctx context.Context, installed record, wanted []kube.Object) ([]kube.Identity, error) {
+func (i Installer) heldByLeavers(ctx context.Context, addon Addon, installed record, wanted []kube.Object) ([]kube.Identity, error) {
 	if len(installed.paths) == 0 {
 		return nil, nil
 	}
-	var staying []string
-	locator := i.Client.Locator()
-	for _, object := range wanted {
-		path, err := locator.Find(ctx, object)
-		if err != nil {
-			return nil, err
-		}
-		staying = append(staying, path)
+	staying, err := i.locate(ctx, wanted)
+	if err != nil {
+		return nil, err
 	}
-	return i.Client.Held(ctx, without(installed.paths, staying), installed.paths)
+	sorted, err := i.sortLeavers(ctx, addon, installed.paths, staying)
+	if err != nil {
+		return nil, err
+	}
+	return i.Client.Held(ctx, sorted.going, installed.paths)
 }
 
 // heldOfOthers leaves out the addon's own claims and volumes, which whoever disables it has asked to remove.
-func (i Installer) heldOfOthers(ctx context.Context, installed record) ([]kube.Identity, error) {
-	held, err := i.Client.Held(ctx, installed.paths, installed.paths)
+func (i Installer) heldOfOthers(ctx context.Context, installed record, going []string) ([]kube.Identity, error) {
+	held, err := i.Client.Held(ctx, going, installed.paths)
 	return slices.DeleteFunc(held, func(id kube.Identity) bool {
-		return slices.ContainsFunc(installed.paths, func(path string) bool { return kube.IdentityOf(path) == id })
+		return slices.ContainsFunc(going, func(path string) bool { return kube.IdentityOf(path) == id })
 	}), err
 }
 

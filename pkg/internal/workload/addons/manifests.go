@@ -7,18 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"text/template"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/report/reason"
 )
 
 // objects returns what the addon consists of, given the name of each of its images.
@@ -34,44 +28,14 @@ func (a Addon) objects(facts Facts, images []string) ([]kube.Object, error) {
 	if err == nil {
 		err = manifest.Execute(&text, struct {
 			Facts
-			Images []string
-		}{facts, images})
+			Images                 []string
+			Guards, UnguardedLabel string
+		}{facts, images, ingressGuards, unguardedLabel})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("rendering %s: %w", a.manifest, err)
 	}
 	return parse(text.Bytes())
-}
-
-func readFolder(folder string) (objects []kube.Object, err error) {
-	// The walk takes a lone file too, and the final dot has it follow a link to a folder.
-	root := folder
-	if info, err := os.Stat(folder); err == nil && info.IsDir() {
-		root += string(filepath.Separator) + "."
-	}
-	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
-			return err
-		}
-		text, err := os.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		found, err := parse(text)
-		if err != nil {
-			return fmt.Errorf("%s: %w", entry.Name(), err)
-		}
-		objects = append(objects, found...)
-		return nil
-	})
-	if err != nil || len(objects) == 0 {
-		return nil, reason.Usage.New("{path} is not a folder of manifests", "path", folder).Because(err).
-			WithFix("Give each object an apiVersion, a kind and a name, in files that end in .yaml, .yml or .json.")
-	}
-	// Other objects live in these, or are of their kinds.
-	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1}
-	slices.SortStableFunc(objects, func(a, b kube.Object) int { return rank[a.Kind] - rank[b.Kind] })
-	return objects, nil
 }
 
 func parse(text []byte) (objects []kube.Object, err error) {

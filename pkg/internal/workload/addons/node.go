@@ -41,8 +41,15 @@ func sharedVolumes(facts Facts, enabled bool) []provision.Change {
 	return controller("shared-volumes", enabled, "node", facts.Node)
 }
 
+const (
+	// ingressGuards matches the annotations of ingress-nginx that may keep somebody out, less their common prefix.
+	ingressGuards = "auth-[a-z-]+|[a-z]+-source-range|[a-z]+-snippet|enable-(modsecurity|owasp-core-rules)"
+	// unguardedLabel is on the Ingresses that Traefik may serve as they are.
+	unguardedLabel = "devk/unguarded"
+)
+
 func nginxClass(facts Facts, enabled bool) []provision.Change {
-	return controller("nginx-class", enabled, "node", facts.NodeIP.String())
+	return controller("nginx-class", enabled, "node", facts.NodeIP.String(), "guards", ingressGuards, "unguarded", unguardedLabel)
 }
 
 // registry makes localhost:PORT mean the registry on a node, as it does on this computer.

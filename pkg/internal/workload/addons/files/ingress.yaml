@@ -64,6 +64,7 @@ spec:
             - --entrypoints.traefik.address=:8080
             - --ping
             - --providers.providersthrottleduration=100ms
+            - --providers.kubernetesingress.labelselector={{.UnguardedLabel}}
             - --providers.kubernetesingress.ingressendpoint.ip={{.NodeIP}}
             - --providers.kubernetesingressnginx.ingressclass=devk-nginx
             - --providers.kubernetesingressnginx.controllerclass=devk/nginx
@@ -89,3 +90,28 @@ metadata: {name: traefik-health, namespace: traefik}
 spec:
   selector: {app: traefik}
   ports: [{port: 8080}]
+---
+# An Ingress that gains a guard loses its label in the same write, so Traefik never sees the two together.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: devk-ingress-guards}
+spec:
+  reinvocationPolicy: IfNeeded
+  matchConstraints:
+    resourceRules: [{apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [ingresses], operations: [CREATE, UPDATE]}]
+  matchConditions:
+    - name: labelled
+      expression: has(object.metadata.labels) && "{{.UnguardedLabel}}" in object.metadata.labels
+    - name: guarded
+      expression: >-
+        has(object.metadata.annotations) &&
+        object.metadata.annotations.exists(key, key.matches("^nginx.ingress.kubernetes.io/({{.Guards}})$"))
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: '[JSONPatch{op: "remove", path: "/metadata/labels/" + jsonpatch.escapeKey("{{.UnguardedLabel}}")}]'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: devk-ingress-guards}
+spec: {policyName: devk-ingress-guards}

@@ -1,5 +1,8 @@
 # Serves the Ingresses of the class nginx through copies of the class devk-nginx, until the cluster has
 # a class of that name. If devk made that class itself, Helm would refuse to install ingress-nginx.
+#
+# An Ingress of Traefik's own class is served through a copy too if it has one of nginx's $guards, such as a login.
+# Traefik sees the others only once they have the label $unguarded, so no route is open before it has been looked at.
 prefix=nginx.ingress.kubernetes.io/ mark=devk/copy-of-nginx
 
 # The annotations that Traefik acts on.
@@ -8,30 +11,77 @@ honoured+='|backend-protocol|canary.*|client-body-buffer-size|cors-.*|custom-(he
 honoured+='|from-to-www-redirect|limit-(rpm|rps|burst-multiplier|connections)|(permanent|temporal)-redirect(-code)?|rewrite-target|server-alias|service-upstream'
 honoured+='|proxy-(body-size|buffer.*|(connect|read|send)-timeout|http-version|max-temp-file-size|next-upstream.*|request-buffering|ssl-(name|secret|server-name|verify))'
 honoured+='|session-cookie-(domain|expires|max-age|name|path|samesite|secure)|ssl-passthrough|upstream-(hash-by|vhost)|use-regex|x-forwarded-prefix)$'
+# These annotations, with their values, look like guards and keep nobody out.
+harmless='^(auth-(always-set-cookie|cache-[a-z]+|keepalive[a-z-]*|signin-redirect-param|tls-error-page) .*|enable-[a-z-]+ "false"'
+harmless+='|[a-z]+-snippet "((more_set_headers|add_header) [^;{}]*;|\\n| )*")$'
 
 publish() {
 	kubectl patch ingress --namespace="$1" "$2" --subresource=status --type=merge --patch="{\"status\":{\"loadBalancer\":{\"ingress\":$3}}}"
 }
 
-# warn NAMESPACE NAME UID ANNOTATION raises an event, unless that has been done.
+# warn NAMESPACE NAME UID REASON MESSAGE raises an event, unless that has been done.
 warn() {
 	kubectl create --filename=- 2>/dev/null <<-EVENT || true
-		{"apiVersion": "v1", "kind": "Event", "metadata": {"namespace": "$1", "name": "$3.$(cksum <<<"$4" | cut -d ' ' -f 1)"},
+		{"apiVersion": "v1", "kind": "Event", "metadata": {"namespace": "$1", "name": "$3.$(cksum <<<"$5" | cut -d ' ' -f 1)"},
 		"involvedObject": {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "namespace": "$1", "name": "$2", "uid": "$3"},
-		"type": "Warning", "reason": "AnnotationIgnored", "source": {"component": "devk"}, "count": 1, "lastTimestamp": "$(date --utc +%FT%TZ)",
-		"message": "devk's ingress addon does not honour $4. Install ingress-nginx if you need it."}
+		"type": "Warning", "reason": "$4", "source": {"component": "devk"}, "count": 1, "lastTimestamp": "$(date --utc +%FT%TZ)",
+		"message": "$5"}
 	EVENT
 }
 
-# copy NAMESPACE NAME UID takes only nginx's annotations, since other tools act on the rest.
+# copy_login NAMESPACE NAME UID SECRET TYPE fails unless the Secret holds users. Traefik serves a route with no login
+# when it cannot read the route's Secret, so it is given a copy of the Secret that outlasts the copy of the Ingress.
+copy_login() {
+	local data secret=${4#"$1"/}
+	[[ $secret =~ ^[a-z0-9][a-z0-9.-]*$ ]] || return
+	data=$(kubectl get secret --namespace="$1" "$secret" --output='jsonpath={.data}') || return
+	[[ $5 = '"auth-file"' && $data = *'"auth":'* || $5 = '"auth-map"' && $data = *:* ]] || return
+	kubectl apply --server-side --force-conflicts --filename=- <<-COPY
+		{"apiVersion": "v1", "kind": "Secret", "data": $data,
+		"metadata": {"namespace": "$1", "name": "devk-login-$3", "labels": {"$mark": "$3"}}}
+	COPY
+}
+
+# as_copy FLAG prints the Ingress on standard input with the class of a copy.
+as_copy() { kubectl patch --local --filename=- --type=merge --patch='{"spec":{"ingressClassName":"devk-nginx"}}' "$1"; }
+
+# copy NAMESPACE NAME UID CLASS SECRET takes only nginx's annotations, since other tools act on the rest.
 copy() {
-	local key value kept="" spec
+	local key value kept="" ingress annotations spec closed="" advice="Install ingress-nginx if you need it."
+	local -A taken=()
+	ingress=$(kubectl get ingress --namespace="$1" "$2" --output=json) || return
+	spec=$(as_copy --output='jsonpath={.spec}' <<<"$ingress") || return
 	# shellcheck disable=SC2016 # These are Go's variables.
+	annotations=$(as_copy --output=go-template='{{range $key, $value := .metadata.annotations}}{{$key}} {{printf "%q\n" $value}}{{end}}' <<<"$ingress") || return
 	while read -r key value; do
-		[[ $key = "$prefix"* ]] || continue
-		if [[ ${key#"$prefix"} =~ $honoured ]]; then kept+="\"$key\": $value,"; else warn "$@" "$key"; fi
-	done < <(kubectl get ingress --namespace="$1" "$2" --output=go-template='{{range $key, $value := .metadata.annotations}}{{$key}} {{printf "%q\n" $value}}{{end}}')
-	spec=$(kubectl get ingress --namespace="$1" "$2" --output=json | kubectl patch --local --filename=- --type=merge --patch='{"spec":{"ingressClassName":"devk-nginx"}}' --output='jsonpath={.spec}') || return
+		if [[ $4 != nginx && $key =~ ^traefik.ingress.kubernetes.io/router.(middlewares|tls.options|entrypoints)$ ]]; then
+			closed="devk's ingress addon cannot honour $key beside the guards of nginx. Remove one of them."
+		fi
+		[[ $key = "$prefix"* && $value != '""' ]] || continue
+		key=${key#"$prefix"}
+		if [[ $key =~ $honoured ]]; then
+			taken[$key]=$value
+		elif [[ $key =~ ^($guards)$ && ! "$key $value" =~ $harmless ]]; then
+			closed="devk's ingress addon does not honour $prefix$key. $advice"
+		else
+			warn "${@:1:3}" AnnotationIgnored "devk's ingress addon does not honour $prefix$key. $advice"
+		fi
+	done <<<"$annotations"
+	if [[ ${taken[auth-type]-}${taken[auth-tls-secret]-} && $spec = *'"defaultBackend":'* ]]; then
+		closed="devk's ingress addon cannot put a login before a defaultBackend. Use a rule with the path / instead."
+	elif [[ ${taken[auth-type]-} ]]; then
+		[[ ${taken[auth-type]} =~ ^\"(basic|digest)\"$ ]] && copy_login "${@:1:3}" "$5" "${taken[auth-secret-type]-\"auth-file\"}" ||
+			closed="The login needs the auth-type basic or digest, and an auth-secret in this namespace that holds users."
+		taken[auth-secret]=\"devk-login-$3\"
+	fi
+	# A closed route is still matched, so that its requests do not fall through to a wider route that is open.
+	if [[ $closed ]]; then
+		warn "${@:1:3}" RouteClosed "The route answers 403 to everyone. $closed"
+		kept="\"${prefix}allowlist-source-range\": \"255.255.255.255/32\","
+	fi
+	for key in "${!taken[@]}"; do
+		[[ $closed && ! $key =~ ^(use-regex|rewrite-target|server-alias)$ ]] || kept+="\"$prefix$key\": ${taken[$key]},"
+	done
 	kubectl apply --server-side --force-conflicts --filename=- <<-COPY
 		{"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "spec": $spec, "metadata": {"namespace": "$1", "name": "${2:0:240}-devk-nginx",
 		"labels": {"$mark": "$3"}, "annotations": {${kept%,}}, "ownerReferences": [{"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "name": "$2", "uid": "$3"}]}}
@@ -40,25 +90,40 @@ copy() {
 
 declare -A copied
 serve() {
-	local rows theirs namespace name uid version class annotated has wanted=none
-	theirs=$(kubectl get ingressclass nginx --ignore-not-found --output=name)
-	rows=$(kubectl get ingresses --all-namespaces --output=jsonpath='{range .items[*]}{.metadata.namespace}|{.metadata.name}|{.metadata.uid}|{.metadata.resourceVersion}|{.spec.ingressClassName}|{.metadata.annotations.kubernetes\.io/ingress\.class}|{.status.loadBalancer.ingress[*].ip}{"\n"}{end}')
-	while IFS='|' read -r namespace name uid version class annotated has; do
-		[[ ${class:-$annotated} = nginx ]] || continue
-		if [[ $theirs || ${1-} = release ]]; then
+	local classes rows row namespace name uid version class annotated has labelled secret annotations wanted=none plain=()
+	classes=$(kubectl get ingressclasses --output=jsonpath='{range .items[*]}|{.metadata.name}|{.spec.controller} {end}')
+	rows=$(kubectl get ingresses --all-namespaces --output=jsonpath='{range .items[*]}{.metadata.namespace}|{.metadata.name}|{.metadata.uid}|{.metadata.resourceVersion}|{.spec.ingressClassName}|{.metadata.annotations.kubernetes\.io/ingress\.class}|{.status.loadBalancer.ingress[*].ip}|'"{.metadata.labels.$unguarded}"'|{.metadata.annotations.nginx\.ingress\.kubernetes\.io/auth-secret}|{.metadata.annotations}{"\n"}{end}')
+	while IFS='|' read -r namespace name uid version class annotated has labelled secret annotations; do
+		class=${class:-${annotated:-traefik}}
+		[[ $uid && ($class =~ ^(nginx|traefik)$ || $classes = *"|$class|traefik.io/ingress-controller "*) ]] || continue
+		if [[ ${1-} != release && $class != nginx && ! $annotations =~ \"$prefix($guards)\": ]]; then
+			[ "$labelled" ] || plain+=("--namespace=$namespace --resource-version=$version $name")
+			continue
+		fi
+		[ -z "$labelled" ] || kubectl label ingress --namespace="$namespace" "$name" "$unguarded-" || true
+		if [[ $class = nginx && $classes = *'|nginx|'* || ${1-} = release ]]; then
 			[[ $has != "$node" || $rows != *"|${name:0:240}-devk-nginx|"* ]] || publish "$namespace" "$name" null || true
 			continue
 		fi
+		[ -z "$secret" ] || version+=/$(kubectl get secret --namespace="$namespace" --output='jsonpath={.metadata.resourceVersion}' -- "${secret##*/}" || true)
+		if [[ ${copied[$uid]-} != "$version" || $rows != *"$namespace|${name:0:240}-devk-nginx|"* ]]; then
+			# A copy that cannot be brought up to date may lack a guard, so it goes.
+			copy "$namespace" "$name" "$uid" "$class" "$secret" </dev/null || continue
+			copied[$uid]=$version
+		fi
 		wanted+=,$uid
-		[[ ${copied[$uid]-} != "$version" || $rows != *"$namespace|${name:0:240}-devk-nginx|"* ]] || continue
-		copy "$namespace" "$name" "$uid" </dev/null && copied[$uid]=$version
 		[ "$has" ] || publish "$namespace" "$name" "[{\"ip\":\"$node\"}]" || true
 	done <<<"$rows"
+	# Open routes come after guarded ones, whose paths they may cover. One that has changed meanwhile gets no label.
+	# shellcheck disable=SC2086 # A row is three arguments.
+	for row in "${plain[@]}"; do kubectl label ingress $row "$unguarded=true" || true; done
 	kubectl delete ingresses --all-namespaces --selector="$mark,$mark notin ($wanted)"
+	kubectl delete secrets --all-namespaces --selector="$mark,$mark notin ($wanted)"
 }
 
 if [ "${1-}" = release ]; then
 	serve release
 	exit
 fi
-follow serve '/apis/networking.k8s.io/v1/ingresses?' '/apis/networking.k8s.io/v1/ingressclasses?'
+follow serve '/apis/networking.k8s.io/v1/ingresses?' '/apis/networking.k8s.io/v1/ingressclasses?' \
+	'/api/v1/secrets?fieldSelector=type!%3Dhelm.sh/release.v1'
