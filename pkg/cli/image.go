@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
@@ -25,7 +27,39 @@ func (a *app) imageCommand() *cobra.Command {
 	})
 	tag.Args, tag.ValidArgsFunction = cobra.ExactArgs(2), a.completeImages
 	return a.group("image", "Load, build and manage the cluster's images",
-		a.imageLoadCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageSaveCommand(), remove, pull, tag)
+		a.imageLoadCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageSaveCommand(), remove, pull, tag,
+		a.imagePruneCommand(), imagePushCommand())
+}
+
+func (a *app) imagePruneCommand() *cobra.Command {
+	return a.withOutput(a.command("prune", "Free the builds that no name, pod or snapshot needs", func(cmd *cobra.Command, _ []string) error {
+		return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
+			pruned, err := nodes.Prune(cmd.Context())
+			if err != nil {
+				return err
+			}
+			a.env.Report.Info("Images removed: {count}", "count", strconv.Itoa(len(pruned.Images)))
+			return printResult(a, pruned, "")
+		})
+	}))
+}
+
+// imagePushCommand tells minikube's users how to do without a command that devk lacks.
+func imagePushCommand() *cobra.Command {
+	return &cobra.Command{Use: "push IMAGE", Hidden: true, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
+		image, engine, save := "IMAGE", "docker", "devk image save"
+		if len(args) > 0 {
+			image = shellescape.Quote(args[0])
+		}
+		if installed := images.Engines(engine); len(installed) > 0 {
+			engine = string(installed[0])
+		}
+		if profile := cmd.Flag("profile"); profile != nil && profile.Changed {
+			save += " -p " + shellescape.Quote(profile.Value.String())
+		}
+		return reason.Usage.New("Nodes do not push images. An engine on this computer does, with your logins").
+			WithFix("Run: {command}", "command", fmt.Sprintf("%s %s - | %s load && %[3]s push %[2]s", save, image, engine))
+	}}
 }
 
 func (a *app) withImages(ctx context.Context, work func(images.Nodes) error) error {

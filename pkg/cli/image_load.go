@@ -34,6 +34,7 @@ func (a *app) imageLoadCommand() *cobra.Command {
 				if err := a.env.Report.Step("load", msg.New("Loading {image}", "image", arg), func() error {
 					loaded, err := nodes.Load(cmd.Context(), a.imageSource(arg, flags, images.Engines(cluster.Profile.Driver)), flags.tag)
 					all.Images, all.BytesSent = append(all.Images, loaded.Images...), all.BytesSent+loaded.BytesSent
+					all.Aliases = append(all.Aliases, loaded.Aliases...)
 					return err
 				}); err != nil {
 					return err

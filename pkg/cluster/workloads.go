@@ -30,6 +30,18 @@ func (c *Cluster) load(ctx context.Context, source func(driver string) images.So
 	})
 }
 
+// PruneImages frees the builds that no name, pod or snapshot needs.
+func (c *Cluster) PruneImages(ctx context.Context) error {
+	opened, err := c.env.Open(c.name)
+	if err != nil {
+		return err
+	}
+	return opened.WithImages(ctx, func(nodes images.Nodes) error {
+		_, err := nodes.Prune(ctx)
+		return err
+	})
+}
+
 // EnableAddon takes a name or a folder of manifests, and returns when the addon works.
 func (c *Cluster) EnableAddon(ctx context.Context, name string) error {
 	return c.setAddon(ctx, name, true)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"devk/pkg/internal/artifact/ociimage"
+	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/report/reason"
@@ -70,6 +71,21 @@ func (r *Run) serveImages(ctx context.Context) error {
 	}
 	name := r.Profile.Name
 	return r.withoutImageServer(live.Keep(ctx, r.waitTimeout(), r.imageServer.Check, func(ctx context.Context) error { return r.Env.Background().ServeImages(ctx, name) }))
+}
+
+// hookPods has the API server tell the image server of new pods for as long as the cluster takes images from this computer.
+func (r *Run) hookPods(ctx context.Context) error {
+	wasHooked := r.goal.Saved != nil && r.goal.Saved.HostImages
+	return r.withoutImageServer(kube.OutlastRestart(ctx, func() error {
+		switch server := r.imageServer; {
+		case r.Profile.HostImages && server != nil:
+			return imageserver.HookPods(ctx, r.api, server.ForNodes, server.Token)
+		case wasHooked && !r.Profile.HostImages:
+			return imageserver.UnhookPods(ctx, r.api)
+		default:
+			return nil
+		}
+	}))
 }
 
 // withoutImageServer forgives a failure that costs only the cache.

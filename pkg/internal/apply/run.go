@@ -81,6 +81,12 @@ func New(cluster *live.Cluster, planned plan.Plan, options Options) *Run {
 
 // Execute runs the plan's actions, each as soon as those before it have ended.
 func (r *Run) Execute(ctx context.Context) error {
+	// The profile that tells a prune what this cluster needs may be yet to be saved.
+	release, err := r.Env.Cache("").Hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	defer func() {
 		for _, m := range r.members {
 			m.disconnect()
@@ -119,7 +125,10 @@ func (r *Run) do(ctx context.Context, action plan.Action) error {
 	case plan.BringUp:
 		return r.bringUp(ctx, action)
 	case plan.FinishKubeadm:
-		return r.finishKubeadm(ctx)
+		if err := r.finishKubeadm(ctx); err != nil {
+			return err
+		}
+		return r.hookPods(ctx)
 	case plan.Uncordon:
 		return r.uncordon(ctx, r.member(action.Node))
 	case plan.JoinEtcd:

@@ -14,13 +14,15 @@ import (
 	"path/filepath"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/sys/files"
 	"devk/pkg/internal/workload/images"
 	"devk/pkg/internal/workload/imageserver"
 )
+
+// imageServerGeneration rises when a start has to replace the server that an older devk has left running.
+const imageServerGeneration = 2
 
 // ImageServer is where a cluster's image server listens. It runs for as long as its record is in the profile's folder.
 type ImageServer struct {
@@ -52,7 +54,8 @@ func (c *Cluster) PlaceImageServer(ctx context.Context, host driver.Host, renew 
 	if err != nil {
 		return nil, err
 	}
-	surroundings := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, c.Env.Proxy.InForce(), c.Env.CacheDir, trusted, os.Getenv("DOCKER_HOST"), os.Getenv("DOCKER_CONTEXT"))))
+	surroundings := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil,
+		imageServerGeneration, c.Env.Proxy.InForce(), c.Env.CacheDir, trusted, os.Getenv("DOCKER_HOST"), os.Getenv("DOCKER_CONTEXT"))))
 	listen := hostnet.Loopback()
 	if host.Routable {
 		listen = c.Profile.Network.Addr().Next()
@@ -106,33 +109,13 @@ func (c *Cluster) ServeImages(ctx context.Context) error {
 		return err != nil || now != own
 	}, cancel)
 	server := &imageserver.Server{
-		Token: own.Token, Store: store,
+		Token: own.Token, Address: own.ForNodes, Store: store,
 		Profile: func() (*state.Profile, error) { return c.Env.Profiles.Load(c.Profile.Name) },
 		Deliver: func(ctx context.Context, node, image string) (images.Manifest, error) {
 			return c.deliver(ctx, store, node, image)
 		},
+		Withdraw: func(ctx context.Context, image string) ([]string, error) { return c.withdraw(ctx, store, image) },
 	}
+	go c.tidyImages(ctx)
 	return server.Serve(ctx, listener)
-}
-
-// deliver loads an image of this computer's engines into one node.
-func (c *Cluster) deliver(ctx context.Context, store *cache.Cache, node, image string) (manifest images.Manifest, err error) {
-	engines := images.Engines(c.Profile.Driver)
-	if !images.OnHost(ctx, engines, store.Log, image) {
-		return manifest, fs.ErrNotExist
-	}
-	// Nodes come and go.
-	now, err := c.Env.Open(c.Profile.Name)
-	if err != nil {
-		return manifest, err
-	}
-	err = now.OnNode(ctx, node, func(runner driver.Runner) error {
-		nodes := images.Nodes{Runners: []driver.Runner{runner}, Arch: c.Profile.Arch, Store: store}
-		if _, err := nodes.Load(ctx, images.FromEngines(engines, images.Familiar(image), nil), image); err != nil {
-			return err
-		}
-		manifest, err = nodes.Manifest(ctx, image)
-		return err
-	})
-	return manifest, err
 }

@@ -6,11 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 
 	"devk/pkg/internal/artifact/bundle"
 	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/workload/addons"
 	"devk/pkg/internal/workload/images"
 )
 
@@ -37,22 +40,59 @@ func (c *Cluster) AddPreloads(ctx context.Context, names []string, contents *bun
 	return nil
 }
 
+// AddFolderImages is AddPreloads for the images of the cluster's folder addons. It names all that the bundle will lack:
+// each image that cannot be had, and the folders themselves, which are the user's own files.
+func (c *Cluster) AddFolderImages(ctx context.Context, contents *bundle.Contents) error {
+	for _, name := range c.Profile.EnabledAddons() {
+		addon := addons.Addon{Name: name}
+		if !addon.IsFolder() {
+			continue
+		}
+		wanted, err := addon.FolderImages()
+		if err != nil {
+			return err
+		}
+		for _, image := range wanted {
+			err := c.Env.Report.Step("preload", msg.New("Adding {image}, for the addon {name}", "image", image, "name", name), func() error {
+				return c.AddPreloads(ctx, []string{image}, contents)
+			})
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if err != nil {
+				c.Env.Report.Warn(reason.AddonNotCached.New("The bundle lacks {image}, which the addon {name} uses", "image", image, "name", name).
+					Because(err).WithFix("Build or pull the image with Docker or Podman, and save the bundle again."))
+			}
+		}
+		c.Env.Report.Warn(reason.AddonNotCached.New("The manifests of the addon {name} are not in the bundle", "name", name).
+			WithFix("Copy the folder to the other computer, and name it there in --addons."))
+	}
+	return nil
+}
+
+// preloads returns the archive of each image that bundles have brought.
+func (c *Cluster) preloads(store *cache.Cache) (cache.Set, error) {
+	records, err := fs.Glob(os.DirFS(store.Dir), preloadFolder(c.Profile.Arch)+"*.json")
+	all := cache.Set{}
+	for _, record := range records {
+		archives, _ := cache.ReadRecord[cache.Set](store, record)
+		maps.Copy(all, archives)
+	}
+	return all, err
+}
+
 // LoadPreloads gives new nodes the images that bundles have brought.
 func (c *Cluster) LoadPreloads(ctx context.Context, nodes images.Nodes) error {
-	store := nodes.Store
-	records, err := fs.Glob(os.DirFS(store.Dir), preloadFolder(c.Profile.Arch)+"*.json")
+	archives, err := c.preloads(nodes.Store)
 	if err != nil {
 		return err
 	}
-	for _, record := range records {
-		archives, _ := cache.ReadRecord[cache.Set](store, record)
-		for name, archive := range archives {
-			if err := c.Env.Report.Step("preload", msg.New("Loading {image} from a bundle", "image", name), func() error {
-				_, err := nodes.Load(ctx, images.FromPath(store.Path(archive)), name)
-				return err
-			}); err != nil {
-				return err
-			}
+	for _, name := range archives.Names() {
+		if err := c.Env.Report.Step("preload", msg.New("Loading {image} from a bundle", "image", name), func() error {
+			_, err := nodes.Load(ctx, images.FromPath(nodes.Store.Path(archives[name])), name)
+			return err
+		}); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -31,8 +31,13 @@ func Download(ctx context.Context, env live.Env, name string, given config.Clust
 	return o.Cluster, apply.New(o.Cluster, planned, apply.Options{Patient: true}).Execute(ctx)
 }
 
-// SaveBundle packs all that Download would fetch, and the named images.
+// SaveBundle packs all that Download would fetch, the named images, and the images of folder addons.
 func SaveBundle(ctx context.Context, env live.Env, name string, given config.Cluster, imageNames []string, path string) error {
+	release, err := env.Cache("").Hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	return files.Stream(path, func(out io.Writer) error {
 		cluster, err := Download(ctx, env, name, given)
 		if err != nil {
@@ -48,6 +53,9 @@ func SaveBundle(ctx context.Context, env live.Env, name string, given config.Clu
 		if err := cluster.AddPreloads(ctx, imageNames, &contents); err != nil {
 			return err
 		}
+		if err := cluster.AddFolderImages(ctx, &contents); err != nil {
+			return err
+		}
 		return env.Report.Step("bundle", msg.New("Writing {path}", "path", path), func() error { return contents.Write(ctx, env.Cache(""), out) })
 	})
 }
@@ -59,6 +67,11 @@ func LoadBundle(ctx context.Context, env live.Env, path string) error {
 		return reason.Usage.New("Could not read {path}", "path", path).Because(err).WithFix("Check the path.")
 	}
 	defer file.Close()
+	release, err := env.Cache("").Hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	return env.Report.Step("bundle", msg.New("Verifying and installing {path}", "path", path), func() error {
 		return bundle.Load(ctx, env.Cache(""), path, file)
 	})

@@ -38,7 +38,11 @@ func (m Mirror) table() string {
 	if m.PullOnly {
 		capabilities = `"pull"`
 	}
-	text := fmt.Sprintf("\n[host.%q]\ncapabilities = [%s]\nskip_verify = %t\n", m.URL, capabilities, m.SkipVerify)
+	text := fmt.Sprintf("\n[host.%q]\ncapabilities = [%s]\n", m.URL, capabilities)
+	// Any setting for TLS, even a false one, has containerd try TLS first. The image server would answer with a certificate of its own.
+	if m.SkipVerify || m.Token == "" {
+		text += fmt.Sprintf("skip_verify = %t\n", m.SkipVerify)
+	}
 	if m.Token != "" {
 		text += fmt.Sprintf("dial_timeout = \"1s\"\nheader = {Authorization = %q}\n", "Bearer "+m.Token)
 	}

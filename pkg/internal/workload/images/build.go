@@ -94,7 +94,7 @@ func (n Nodes) BuildInNodes(ctx context.Context, buildKit ociimage.Image, build 
 			return Loaded{}, reason.ImageBuild.Wrap(err, "Could not build {image}", "image", build.Tag)
 		}
 	}
-	return Loaded{Images: []string{tag}}, n.done(nil, tag)
+	return Loaded{Images: []string{tag}}, n.done(ctx, nil, tag)
 }
 
 // buildKitOption turns a flag of `docker build` into an option of the Dockerfile front end.

@@ -2,8 +2,8 @@ package images
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
@@ -11,9 +11,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/sys/hostcmd"
@@ -69,28 +66,6 @@ func (e Engine) read(ctx context.Context, consume func(io.Reader) error, args ..
 	return err
 }
 
-// engineImage has the fields of `image inspect` that Docker and Podman share.
-type engineImage struct {
-	ID               string `json:"Id"`
-	RepoTags         []string
-	Os, Architecture string
-	RootFS           struct{ Layers []v1.Hash }
-	Descriptor       struct{ MediaType types.MediaType }
-	GraphDriver      struct {
-		Name string
-		Data struct{ LowerDir, UpperDir string }
-	}
-}
-
-// OnHost reports whether any of the engines has an image of this name.
-func OnHost(ctx context.Context, engines []Engine, log *slog.Logger, image string) bool {
-	full, err := Normalize(image)
-	return err == nil && slices.ContainsFunc(engines, func(engine Engine) bool {
-		_, err := engine.ask(ctx, log, "image", "inspect", "--format={{.Id}}", Familiar(full))
-		return err == nil
-	})
-}
-
 // FromEngines reads an image from the first engine that has it. If none does, it
 // tries otherwise, which may be nil.
 func FromEngines(engines []Engine, name string, otherwise Source) Source {
@@ -99,10 +74,8 @@ func FromEngines(engines []Engine, name string, otherwise Source) Source {
 			return err
 		}
 		for _, engine := range engines {
-			var found []engineImage
-			output, err := engine.ask(ctx, to.store.Log, "image", "inspect", name)
-			if err == nil && json.Unmarshal([]byte(output), &found) == nil && len(found) == 1 {
-				return engine.send(ctx, to, name, found[0])
+			if image, found := engine.find(ctx, to.store.Log, name); found {
+				return FromHost(image)(ctx, to)
 			}
 		}
 		var cause error
@@ -120,28 +93,31 @@ func FromEngines(engines []Engine, name string, otherwise Source) Source {
 	}
 }
 
-func (e Engine) send(ctx context.Context, to *shipment, name string, image engineImage) (err error) {
-	// The containerd image store describes one of an image's platforms, and may hold others.
-	if image.Architecture != "" && !image.Descriptor.MediaType.IsIndex() {
-		if err := to.checkPlatform(image.Os, image.Architecture); err != nil {
-			return err
+// FromHost reads an image that has been found. Unless the load gives it a tag, it keeps every name and digest that it has.
+func FromHost(image HostImage) Source {
+	return func(ctx context.Context, to *shipment) error {
+		// The containerd image store describes one of an image's platforms, and may hold others.
+		if image.Architecture != "" && !image.Descriptor.MediaType.IsIndex() {
+			if err := to.checkPlatform(image.Os, image.Architecture); err != nil {
+				return err
+			}
 		}
+		// The name that was typed comes first, since pods will use that, and not Podman's localhost/ form of it.
+		if names := image.names(); to.tag == "" && len(names) > 0 {
+			to.tag, to.aliases = cmp.Or(image.name, names[0]), names
+		}
+		if store, ok := overlayOf(image.engine, image.engineImage); ok {
+			err := store.send(ctx, to)
+			if _, final := errors.AsType[*reason.Error](err); final || err == nil || ctx.Err() != nil {
+				return err
+			}
+			to.store.Log.Debug("could not read single layers, so the whole image is saved", "error", err)
+			if err := to.writeOff(); err != nil {
+				return err
+			}
+		}
+		return image.engine.read(ctx, func(archive io.Reader) error {
+			return FromStream(image.reference, archive)(ctx, to)
+		}, "save", image.reference)
 	}
-	// Pods will use the name as it was typed, not Podman's localhost/ form of it.
-	if to.tag == "" && !isIDPrefix(name, image.ID) && !strings.Contains(name, "@") {
-		if to.tag, err = Normalize(name); err != nil {
-			return err
-		}
-	}
-	if store, ok := overlayOf(e, image); ok {
-		err := store.send(ctx, to)
-		if _, final := errors.AsType[*reason.Error](err); final || err == nil || ctx.Err() != nil {
-			return err
-		}
-		to.store.Log.Debug("could not read single layers, so the whole image is saved", "error", err)
-		if err := to.writeOff(); err != nil {
-			return err
-		}
-	}
-	return e.read(ctx, func(archive io.Reader) error { return FromStream(name, archive)(ctx, to) }, "save", name)
 }

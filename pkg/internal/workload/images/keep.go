@@ -15,13 +15,14 @@ func Archive(ctx context.Context, store *cache.Cache, engines []Engine, name, ar
 		return "", archive, err
 	}
 	for _, engine := range engines {
-		if found, _ := engine.ask(ctx, store.Log, "image", "inspect", "--format={{.Architecture}}", name); found != arch {
+		image, found := engine.find(ctx, store.Log, name)
+		if !found || image.Architecture != arch {
 			continue
 		}
 		err = engine.read(ctx, func(saved io.Reader) (err error) {
 			archive, err = store.PutReader(saved)
 			return err
-		}, "save", name)
+		}, "save", image.reference)
 		return full, archive, err
 	}
 	pulled, err := ociimage.Pull(ctx, store, full, arch, full)

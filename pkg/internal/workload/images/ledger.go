@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -52,6 +53,19 @@ func (l Ledger) Note(ctx context.Context, nodes, names []string) error {
 	})
 }
 
+// Names lists all the names that image commands have changed. It fails if they cannot be known.
+func (l Ledger) Names() ([]string, error) {
+	var all witnesses
+	data, err := os.ReadFile(l.Path)
+	if err == nil {
+		err = json.Unmarshal(data, &all)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading %s: %w", l.Path, err)
+	}
+	return slices.Collect(maps.Keys(all)), nil
+}
+
 // Member is a node that is up.
 type Member struct {
 	Name   string
@@ -78,7 +92,8 @@ func (l Ledger) CatchUp(ctx context.Context, like Nodes, members []Member) error
 				return err
 			}
 			for _, name := range whole {
-				if _, recorded := sponsors[name]; !recorded && !regexp.MustCompile(`^sha256:|/SNAPSHOT/|^registry.k8s.io/(kube-|etcd|pause|coredns)`).MatchString(name) {
+				isInternal := strings.HasPrefix(name, "sha256:") || strings.Contains(name, snapshotMark) || IsKubernetes(name)
+				if _, recorded := sponsors[name]; !recorded && !isInternal {
 					sponsors[name] = members[at]
 				}
 			}
@@ -111,7 +126,9 @@ func (l Ledger) supply(ctx context.Context, like Nodes, member Member, sponsors 
 		case "":
 			err = shell.Pipe(ctx, member.Runner, nil, nil, "ctr", "--namespace=k8s.io", "images", "rm", name)
 		default:
-			err = like.copy(ctx, sponsor.Runner, member.Runner, name)
+			if err = like.copy(ctx, sponsor.Runner, member.Runner, name); err == nil {
+				err = copyDigests(ctx, member.Runner, name, digests[sponsor.Name])
+			}
 		}
 		if failures = errors.Join(failures, reason.ImageFailed.Wrap(err, "Could not give {name} the image {image}", "name", member.Name, "image", name)); err == nil {
 			caught = append(caught, name)
@@ -126,6 +143,20 @@ func (l Ledger) supply(ctx context.Context, like Nodes, member Member, sponsors 
 	}))
 }
 
+// copyDigests gives an image on a node the names with a digest that it has on another node, whose names are given.
+func copyDigests(ctx context.Context, runner driver.Runner, name string, theirs map[string]string) error {
+	var aliases []string
+	for alias, digest := range theirs {
+		if _, invalid := Normalize(alias); invalid == nil && IsDigest(alias) && alias != name && digest == theirs[name] {
+			aliases = append(aliases, alias)
+		}
+	}
+	if len(aliases) == 0 {
+		return nil
+	}
+	return shell.Pipe(ctx, runner, nil, nil, shell.Args(`ctr --namespace k8s.io images tag --local --force "$@"`, append([]string{name}, aliases...)...)...)
+}
+
 // listWhole names the images of which a node has every layer.
 func listWhole(ctx context.Context, runner driver.Runner) ([]string, error) {
 	output, err := shell.Output(ctx, runner, "systemctl start containerd\nctr --namespace k8s.io images check --quiet")
@@ -134,11 +165,16 @@ func listWhole(ctx context.Context, runner driver.Runner) ([]string, error) {
 
 func listDigests(ctx context.Context, runner driver.Runner) (map[string]string, error) {
 	output, err := shell.Output(ctx, runner, "systemctl start containerd\nctr --namespace k8s.io images ls")
+	return parseDigests(output), err
+}
+
+// parseDigests reads the table of `ctr images ls`.
+func parseDigests(table string) map[string]string {
 	digests := map[string]string{}
-	for line := range strings.Lines(output) {
-		if fields := strings.Fields(line); len(fields) > 2 {
+	for line := range strings.Lines(table) {
+		if fields := strings.Fields(line); len(fields) > 2 && strings.Contains(fields[2], ":") {
 			digests[fields[0]] = fields[2]
 		}
 	}
-	return digests, err
+	return digests
 }

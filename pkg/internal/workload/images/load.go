@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,14 +31,19 @@ type Nodes struct {
 	Store *cache.Cache
 	// Changed, if set, is told of the names that the nodes have gained or lost.
 	Changed func(names ...string) error
+	// Upkeep, if set, lets builds that nothing needs be freed.
+	Upkeep *Upkeep
 }
 
-// done finishes a change of names.
-func (n Nodes) done(err error, names ...string) error {
-	if err != nil || n.Changed == nil {
-		return err
+// done finishes a change of names, which may have left an old build with none.
+func (n Nodes) done(ctx context.Context, err error, names ...string) error {
+	if err == nil && n.Changed != nil {
+		err = n.Changed(names...)
 	}
-	return n.Changed(names...)
+	if err == nil {
+		n.Tidy(ctx)
+	}
+	return err
 }
 
 // Source is where images come from.
@@ -45,7 +51,9 @@ type Source func(ctx context.Context, to *shipment) error
 
 // Loaded is the outcome of Load.
 type Loaded struct {
-	Images    []string `json:"images"`
+	Images []string `json:"images"`
+	// Aliases are the other names and the digests that the images had on this computer.
+	Aliases   []string `json:"aliases,omitempty"`
 	BytesSent int64    `json:"bytesSent"`
 }
 
@@ -60,6 +68,18 @@ var awaitContainerd string
 // Load sends images to all nodes at once, and to each only the layers that it lacks.
 // If it fails, no name points at anything new. A tag, if given, replaces the image's own names.
 func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, error) {
+	release, err := n.Upkeep.holdLayers(ctx)
+	if err != nil {
+		return Loaded{}, err
+	}
+	loaded, err := n.send(ctx, source, tag)
+	release()
+	// A digest that came along unasked is not on record, so it does not keep a build that has lost its tags.
+	names := append(slices.Clone(loaded.Images), slices.DeleteFunc(slices.Clone(loaded.Aliases), IsDigest)...)
+	return loaded, reason.ImageFailed.Wrap(n.done(ctx, err, names...), "Could not load the image")
+}
+
+func (n Nodes) send(ctx context.Context, source Source, tag string) (Loaded, error) {
 	to := &shipment{arch: n.Arch, tag: tag, store: n.Store}
 	if tag != "" {
 		var err error
@@ -107,7 +127,7 @@ func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, err
 	if to.meter != nil {
 		to.meter.Finish(err)
 	}
-	return to.loaded, reason.ImageFailed.Wrap(n.done(err, to.loaded.Images...), "Could not load the image")
+	return to.loaded, err
 }
 
 func survey(ctx context.Context, runner driver.Runner) (map[v1.Hash]int64, error) {

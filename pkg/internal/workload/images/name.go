@@ -10,7 +10,11 @@ import (
 	"devk/pkg/internal/report/suggest"
 )
 
-const hub = "docker.io"
+const (
+	hub = "docker.io"
+	// snapshotMark is in the names under which snapshots keep images.
+	snapshotMark = "/SNAPSHOT/"
+)
 
 // Normalize spells a name out as the kubelet does: app becomes docker.io/library/app:latest.
 func Normalize(image string) (string, error) {
@@ -37,6 +41,14 @@ func Normalize(image string) (string, error) {
 // Familiar shortens a full name to what people type.
 func Familiar(image string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(image, hub+"/library/"), hub+"/")
+}
+
+// IsDigest reports whether a name pins its image by a digest.
+func IsDigest(name string) bool { return strings.Contains(name, "@") }
+
+// IsKubernetes reports whether a full name is that of an image that comes with the node's version of Kubernetes.
+func IsKubernetes(name string) bool {
+	return regexp.MustCompile(`^registry.k8s.io/(kube-|etcd|pause|coredns)`).MatchString(name)
 }
 
 func isIDPrefix(text, id string) bool {

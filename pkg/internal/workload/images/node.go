@@ -103,12 +103,26 @@ func (n Nodes) Remove(ctx context.Context, name string) error {
 		return err
 	}
 	names := []string{full}
-	if len(image.RepoTags) <= 1 || full == image.ID {
+	// An image from Podman came with both forms of its name.
+	if twin, has := podmanName(full); has && slices.Contains(image.RepoTags, twin) {
+		names = append(names, twin)
+	}
+	if len(image.RepoTags) <= len(names) || full == image.ID {
 		names = slices.Concat(image.RepoTags, image.RepoDigests, []string{image.ID})
 	}
 	err = n.onAll(ctx, `ctr --namespace k8s.io images rm --sync "$@"`, names...)
-	return reason.ImageFailed.Wrap(n.done(err, names...), "Could not remove {name}", "name", name)
+	return reason.ImageFailed.Wrap(n.done(ctx, err, names...), "Could not remove {name}", "name", name)
 }
+
+// Withdraw takes a tag off the first node, whose next pod of that name then has to pull. It reports whether the node had the name.
+// A digest stays, since that never comes to stand for another image.
+func (n Nodes) Withdraw(ctx context.Context, name string) (had bool, err error) {
+	found, err := shell.Output(ctx, n.Runners[0], shell.Vars("name", name)+withdrawScript)
+	return found != "", err
+}
+
+//go:embed withdraw.sh
+var withdrawScript string
 
 // Tag gives an image another name.
 func (n Nodes) Tag(ctx context.Context, name, newName string) error {
@@ -131,7 +145,7 @@ func (n Nodes) Tag(ctx context.Context, name, newName string) error {
 		}
 		return err
 	})
-	return reason.ImageFailed.Wrap(n.done(err, target), "Could not tag {image}", "image", name)
+	return reason.ImageFailed.Wrap(n.done(ctx, err, target), "Could not tag {image}", "image", name)
 }
 
 // Pull has every node pull an image, as it would for a pod.
@@ -140,7 +154,8 @@ func (n Nodes) Pull(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return reason.ImageFailed.Wrap(n.done(n.onAll(ctx, `crictl pull "$1"`, full), full), "Could not pull {image}", "image", name)
+	err = n.onAll(ctx, `crictl pull "$1"`, full)
+	return reason.ImageFailed.Wrap(n.done(ctx, err, full), "Could not pull {image}", "image", name)
 }
 
 //go:embed save.sh
@@ -174,7 +189,7 @@ type Manifest struct {
 // Manifest reads that of a full name from the first node.
 func (n Nodes) Manifest(ctx context.Context, name string) (manifest Manifest, err error) {
 	var out bytes.Buffer
-	err = shell.Stream(ctx, n.Runners[0], shell.Vars("name", name)+`read -r _ type digest _ < <(ctr --namespace k8s.io images ls "name==$name" | sed 1d)
+	err = shell.Stream(ctx, n.Runners[0], shell.Vars("name", name)+`read -r _ type digest _ < <(ctr --namespace k8s.io images ls "name==\"$name\"" | sed 1d)
 echo "$type $digest"
 ctr --namespace k8s.io content get "$digest"`, &out)
 	head, content, _ := bytes.Cut(out.Bytes(), []byte("\n"))

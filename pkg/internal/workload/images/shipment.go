@@ -27,8 +27,10 @@ const nameAnnotation = "io.containerd.image.name"
 // containerd names nothing without it, so a shipment that breaks off changes nothing.
 type shipment struct {
 	arch, tag string
-	store     *cache.Cache
-	nodes     []*recipient
+	// aliases are further names for the image that gets the tag.
+	aliases []string
+	store   *cache.Cache
+	nodes   []*recipient
 
 	manifests []v1.Descriptor
 	meter     *event.Meter
@@ -177,6 +179,12 @@ func (s *shipment) image(names []string, mediaType types.MediaType, manifest, co
 		if !slices.Contains(s.loaded.Images, name) {
 			descriptor.Annotations = map[string]string{nameAnnotation: name}
 			s.manifests, s.loaded.Images = append(s.manifests, descriptor), append(s.loaded.Images, name)
+		}
+	}
+	for _, name := range s.aliases {
+		if !slices.Contains(s.loaded.Images, name) && !slices.Contains(s.loaded.Aliases, name) {
+			descriptor.Annotations = map[string]string{nameAnnotation: name}
+			s.manifests, s.loaded.Aliases = append(s.manifests, descriptor), append(s.loaded.Aliases, name)
 		}
 	}
 	return errors.Join(s.file(blobPath(descriptor.Digest), manifest), s.file(blobPath(describe("", config).Digest), config))

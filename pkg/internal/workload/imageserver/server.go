@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/subtle"
+	"crypto/tls"
 	"fmt"
 	"io/fs"
 	"net"
@@ -37,11 +38,15 @@ func InsecurePath(scheme string) string { return "/insecure/" + scheme }
 type Server struct {
 	// Token is what the cluster's nodes show. Nobody else is served.
 	Token string
-	Store *cache.Cache
+	// Address is where the nodes reach the server.
+	Address string
+	Store   *cache.Cache
 	// Profile is read for each request, since settings change while the server runs.
 	Profile func() (*state.Profile, error)
 	// Deliver loads an image into a node. It fails with fs.ErrNotExist if this computer lacks it.
 	Deliver func(ctx context.Context, node, image string) (images.Manifest, error)
+	// Withdraw takes a name off the nodes whose image is older than this computer's, and returns the nodes that need a delivery.
+	Withdraw func(ctx context.Context, image string) ([]string, error)
 
 	deliveries singleflight.Group
 }
@@ -55,12 +60,20 @@ type request struct {
 
 // Serve returns when ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	identity, err := certificate(s.Address, s.Token)
+	if err != nil {
+		return err
+	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /ping", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
 	routes.Handle("GET "+CachePath+"/v2/{rest...}", s.registry(s.serveCached))
 	routes.Handle("GET "+InsecurePath("{scheme}")+"/v2/{rest...}", s.registry(redirectInsecure))
 	routes.Handle("GET "+HostPath("{node}")+"/v2/{rest...}", s.registry(func(w http.ResponseWriter, r request) error { return s.serveFromHost(ctx, w, r) }))
 	server := &http.Server{ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.URL.Path), []byte(podsPath(s.Token))) == 1 {
+			s.admitPod(ctx, w, r)
+			return
+		}
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.Token)) != 1 {
 			http.Error(w, "only the cluster's nodes may ask", http.StatusForbidden)
 			return
@@ -68,7 +81,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		routes.ServeHTTP(w, r)
 	})}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	return fmt.Errorf("serving images: %w", server.Serve(listener))
+	secure := &tls.Config{Certificates: []tls.Certificate{identity}, MinVersion: tls.VersionTLS13}
+	return fmt.Errorf("serving images: %w", server.Serve(eitherListener{listener, secure}))
 }
 
 // registry makes a handler of one that returns an error only before it has answered.
@@ -100,7 +114,7 @@ func (s *Server) serveFromHost(ctx context.Context, w http.ResponseWriter, r req
 	select {
 	case <-time.After(patience):
 		http.Redirect(w, r.Request, r.URL.String(), http.StatusTemporaryRedirect)
-	case result := <-s.deliveries.DoChan(node+" "+image, func() (any, error) { return s.Deliver(ctx, node, image) }):
+	case result := <-s.deliver(ctx, node, image):
 		if result.Err != nil {
 			return result.Err
 		}
@@ -110,6 +124,11 @@ func (s *Server) serveFromHost(ctx context.Context, w http.ResponseWriter, r req
 		http.ServeContent(w, r.Request, "", time.Time{}, bytes.NewReader(manifest.Content))
 	}
 	return nil
+}
+
+// deliver joins a delivery that is under way, or begins one.
+func (s *Server) deliver(ctx context.Context, node, image string) <-chan singleflight.Result {
+	return s.deliveries.DoChan(node+" "+image, func() (any, error) { return s.Deliver(ctx, node, image) })
 }
 
 // redirectInsecure sends containerd to the registry with a client that checks no certificate. It drops the token on the way.
