@@ -17,26 +17,6 @@ import (
 	"testing"
 )
 
-// buildEcho builds an image that prints a word, and has a layer of its own.
-func (u user) buildEcho(tag, word string) {
-	u.t.Helper()
-	dir := u.t.TempDir()
-	writeFile(u.t, filepath.Join(dir, "word"), word)
-	writeFile(u.t, filepath.Join(dir, "Dockerfile"), "FROM "+toolbox+"\nCOPY word /\nCMD [\"cat\", \"/word\"]\n")
-	u.run("docker", "build", "--tag="+tag, dir)
-}
-
-// echo runs such an image once.
-func (u user) echo(image string, flags ...string) string {
-	u.t.Helper()
-	pod := "echo-" + strings.ToLower(rand.Text()[:6])
-	u.kubectl(append([]string{"run", pod, "--image=" + image, "--restart=Never"}, flags...)...)
-	if got := u.try("devk", "kubectl", "--", "wait", "pod/"+pod, "--for=jsonpath={.status.phase}=Succeeded", "--timeout=1m"); got.code != 0 {
-		u.t.Fatalf("%s did not run:\n%s", image, u.devk("logs", "--problems"))
-	}
-	return u.kubectl("logs", pod)
-}
-
 func TestWorkImagesFromTheHost(t *testing.T) {
 	u := newUser(t).with("DEVK_DRIVER=docker")
 	u.buildToolbox("docker")
