@@ -32,5 +32,5 @@ func (a *app) deleteCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&all, "all", false, a.text("Act on every profile"))
 	cmd.Flags().BoolVar(&purge, "purge", false, a.text("Also remove node images, and devk's files and cache under DEVK_HOME"))
 	a.forceFlag(cmd, &force)
-	return a.withEvents(cmd)
+	return a.destructive(a.withEvents(cmd))
 }

@@ -51,14 +51,25 @@ func (k *kindApp) create(ctx context.Context, creation kindCreation) error {
 		return err
 	}
 	flags.options.OnlyNew = true
-	made, failure := k.startCluster(ctx, environment.Cluster.Overridden(given), &flags)
+	var lease *ops.Lease
+	// Until the creation has succeeded, the cluster is a throwaway one.
+	if !creation.retain && !flags.options.DryRun {
+		if lease, err = ops.NewLease(ctx, k.env, k.profile); err != nil {
+			return err
+		}
+		defer lease.Release()
+	}
+	flags.options.Lease = lease
+	failure := k.start(ctx, environment.Cluster.Overridden(given), &flags)
 	if errors.Is(failure, ops.ErrExists) {
 		// Scripts look for kind's own words.
 		return reason.NameTaken.New("node(s) already exist for a cluster with the name \"{name}\"", "name", *given.KindName).
 			WithFix("Run: {command}", "command", "kind delete cluster --name "+*given.KindName)
 	}
-	if failure != nil && made && !creation.retain {
-		k.warnOf(ops.CleanUp(ctx, k.env, k.profile))
+	if lease != nil && failure == nil {
+		return lease.Keep(ctx, k.env)
+	} else if lease != nil {
+		k.warnOf(lease.Delete(ctx, k.env))
 	}
 	return failure
 }

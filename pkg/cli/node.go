@@ -18,9 +18,17 @@ func (a *app) nodeCommand() *cobra.Command {
 		a.namedNodeCommand("start NAME", "Start a node that is stopped", func(cmd *cobra.Command, node state.Node) error {
 			return ops.StartNode(cmd.Context(), a.env, a.profile, node.Name)
 		}),
-		a.namedNodeCommand("stop NAME", "Stop a node and keep its data", func(cmd *cobra.Command, node state.Node) error {
-			return ops.StopNode(cmd.Context(), a.env, a.profile, node.Name)
-		}))
+		a.nodeStopCommand())
+}
+
+func (a *app) nodeStopCommand() *cobra.Command {
+	var options ops.StopOptions
+	cmd := a.namedNodeCommand("stop NAME", "Stop a node and keep its data", func(cmd *cobra.Command, node state.Node) error {
+		options.CutShort = secondSignal()
+		return ops.StopNode(cmd.Context(), a.env, a.profile, node.Name, options)
+	})
+	a.gracePeriodFlag(cmd, &options)
+	return cmd
 }
 
 func (a *app) namedNodeCommand(use string, short msg.Template, run func(*cobra.Command, state.Node) error) *cobra.Command {
@@ -64,7 +72,7 @@ func (a *app) nodeDeleteCommand() *cobra.Command {
 	})
 	a.forceFlag(cmd, &options.Force)
 	a.timeoutFlag(cmd, &options)
-	return cmd
+	return a.destructive(cmd)
 }
 
 func (a *app) nodeListCommand() *cobra.Command {

@@ -37,22 +37,14 @@ func (a *app) poolFillCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		pool, err := ops.OpenPool(ctx, a.env, name, given.Cluster, size, expire)
-		if err != nil {
-			return err
+		pool, err := ops.PlanPool(ctx, a.env, name, given.Cluster, size, expire)
+		if err == nil {
+			err = ops.FillPool(ctx, a.env, pool, flags.options, func() error { return startKeeper(ctx, pool.Key) })
 		}
-		// The keeper comes first, so that it clears up even if this process is killed.
-		if err = startKeeper(ctx, pool.Key); err == nil {
-			err = ops.FillPool(ctx, a.env, pool.Key, flags.options)
+		if err == nil {
+			a.env.Report.Info("Spares ready: {count}. devk run takes one when it is given the same settings", "count", strconv.Itoa(size))
 		}
-		if err != nil {
-			after, cancel := context.WithTimeout(context.WithoutCancel(ctx), ops.CleanUpTimeout)
-			defer cancel()
-			a.warnOf(ops.DrainPools(after, a.env, pool.Key))
-			return err
-		}
-		a.env.Report.Info("Spares ready: {count}. devk run takes one when it is given the same settings", "count", strconv.Itoa(size))
-		return a.env.Profiles.UsePool(pool.Key)
+		return err
 	})
 	a.addStartFlags(cmd, &flags)
 	_ = errors.Join(cmd.Flags().MarkHidden("wait"), cmd.Flags().MarkHidden("trace"))

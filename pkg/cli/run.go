@@ -2,11 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,14 +17,6 @@ import (
 	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/reason"
 )
-
-const runLogLines = 500
-
-// aftermath is what a run that fails leaves behind.
-type aftermath struct {
-	logDir, logFile string
-	keep            bool
-}
 
 func (a *app) runCommand() *cobra.Command {
 	var flags startFlags
@@ -39,11 +31,6 @@ func (a *app) runCommand() *cobra.Command {
 		named := cmd.Flags().Changed("profile")
 		if !named {
 			a.profile = ops.ThrowawayName("run")
-		}
-		if _, err := a.cluster(); err == nil {
-			return reason.NameTaken.New("The cluster {name} exists, and run would delete it", "name", a.profile)
-		} else if !reason.NotFound.Is(err) {
-			return err
 		}
 		return a.runAgainstCluster(cmd.Context(), &flags, named, args, aftermath)
 	})
@@ -69,45 +56,48 @@ func (a *app) runAgainstCluster(ctx context.Context, flags *startFlags, named bo
 	defer func() { _ = os.RemoveAll(private) }()
 	a.env.Kubeconfigs = kubeconfig.Files{filepath.Join(private, "kubeconfig")}
 
-	var lease *ops.Lease
-	var failure error
-	if !named {
-		lease, failure = a.takeSpare(ctx, given.Cluster, flags)
+	aftermath.began = time.Now()
+	lease, failure := a.leaseCluster(ctx, given.Cluster, flags, named)
+	if lease == nil {
+		return failure
 	}
-	if lease != nil {
-		defer lease.Release()
-	} else if failure == nil {
-		failure = a.start(ctx, given.Cluster, flags)
-	}
+	defer lease.Release()
 	if failure == nil {
 		failure = a.runAttached(ctx, args, []string{"KUBECONFIG=" + a.env.Kubeconfigs[0], "DEVK_PROFILE=" + a.profile})
 	}
 
-	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), ops.CleanUpTimeout)
-	defer cancel()
-	cluster, err := a.cluster()
-	if reason.NotFound.Is(err) {
-		return failure
-	}
 	// After a signal there may be only seconds left, and deleting matters more.
-	if err == nil && failure != nil && ctx.Err() == nil {
-		for problem := range strings.Lines(ops.Problems(after, cluster)) {
-			a.env.Report.Info("{problem}", "problem", strings.TrimSpace(problem))
-		}
-		a.warnOf(a.writeLogs(after, cluster, "", runLogLines, aftermath.logFile))
-		a.warnOf(a.exportLogs(after, cluster, aftermath.logDir))
+	if cluster, err := a.cluster(); err == nil && lease.Owns(cluster.Profile) && failure != nil && ctx.Err() == nil {
+		a.saveAftermath(ctx, cluster, aftermath)
 		if aftermath.keep {
 			a.env.Report.Info("The cluster is kept. Reach it with devk update-context -p {name}, and remove it with devk delete -p {name}", "name", a.profile)
-			a.warnOf(a.env.Profiles.Unmark(a.profile))
+			a.warnOf(lease.Keep(ctx, a.env))
 			return failure
 		}
 	}
-	if err := ops.Delete(after, a.env, a.profile, false); failure == nil {
+	if err = lease.Delete(ctx, a.env); failure == nil {
 		return err
-	} else if err != nil {
-		a.env.Report.Warn(reason.Of(err))
 	}
+	a.warnOf(err)
 	return failure
+}
+
+// leaseCluster takes a spare, or else starts a new cluster. A start that fails returns its lease too, since it may have made something.
+func (a *app) leaseCluster(ctx context.Context, given config.Cluster, flags *startFlags, named bool) (lease *ops.Lease, err error) {
+	if !named {
+		if lease, err = a.takeSpare(ctx, given, flags); lease != nil || err != nil {
+			return lease, err
+		}
+	}
+	if lease, err = ops.NewLease(ctx, a.env, a.profile); err != nil {
+		return nil, err
+	}
+	flags.options.Lease = lease
+	if err = a.start(ctx, given, flags); errors.Is(err, ops.ErrExists) {
+		err = reason.NameTaken.New("The cluster {name} exists, and run would delete it", "name", a.profile).
+			WithFix("Leave out --profile, or choose a name that no cluster has.")
+	}
+	return lease, err
 }
 
 // takeSpare makes a spare the profile that this command acts on, if a pool has one.

@@ -22,8 +22,8 @@ func (a *app) snapshotCommand() *cobra.Command {
 	}
 	return a.group("snapshot", "Save a cluster's state, and return to it",
 		named("save NAME", "Save the cluster's objects, volumes and images", ops.SaveSnapshot),
-		named("restore NAME", "Return to a snapshot, and lose what was written since", ops.RestoreSnapshot),
-		named("delete NAME", "Delete a snapshot", ops.DeleteSnapshot),
+		a.destructive(named("restore NAME", "Return to a snapshot, and lose what was written since", ops.RestoreSnapshot)),
+		a.destructive(named("delete NAME", "Delete a snapshot", ops.DeleteSnapshot)),
 		a.withOutput(a.command("list", "List the snapshots", a.listSnapshots)))
 }
 
@@ -64,5 +64,5 @@ func (a *app) resetCommand() *cobra.Command {
 		return ops.Reset(cmd.Context(), a.env, a.profile)
 	})
 	cmd.Long = a.text("Returns to a just-started cluster. Objects and volumes are lost. The address, the kubeconfig, loaded images, addons and snapshots stay.")
-	return a.withEvents(cmd)
+	return a.destructive(a.withEvents(cmd))
 }

@@ -47,12 +47,6 @@ func (a *app) download(ctx context.Context, given config.Cluster) error {
 }
 
 func (a *app) start(ctx context.Context, given config.Cluster, flags *startFlags) error {
-	_, err := a.startCluster(ctx, given, flags)
-	return err
-}
-
-// startCluster also reports whether anything may have been made.
-func (a *app) startCluster(ctx context.Context, given config.Cluster, flags *startFlags) (made bool, _ error) {
 	began := time.Now()
 	cluster, err := ops.Start(ctx, a.env, a.profile, given, flags.options)
 	if err != nil && cluster != nil && flags.deleteOnFailure && !flags.options.DryRun && ctx.Err() == nil {
@@ -70,10 +64,10 @@ func (a *app) startCluster(ctx context.Context, given config.Cluster, flags *sta
 	}
 	switch {
 	case err != nil:
-		return cluster != nil, err
+		return err
 	case flags.options.DryRun:
 		a.env.Report.Info("The flags and the host are fine. Nothing was changed.")
-		return false, nil
+		return nil
 	}
 
 	p := cluster.Profile
@@ -82,7 +76,7 @@ func (a *app) startCluster(ctx context.Context, given config.Cluster, flags *sta
 	}
 	a.env.Report.Info("Done in {time}: the cluster {name} is at {ip}, with the kubectl context {name}",
 		"time", seconds(time.Since(began)), "name", p.Name, "ip", p.Nodes[0].IP.String())
-	return true, nil
+	return nil
 }
 
 // warnOf reports a failure that the command goes on after.

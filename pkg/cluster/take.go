@@ -3,13 +3,14 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"devk/pkg/internal/ops"
 )
 
 // Take returns a throwaway cluster in which a pod can run: a spare if `devk pool fill` keeps
-// any with these settings, and otherwise a new one. Delete it when you are done. A spare
-// is also deleted once this process has ended.
+// any with these settings, and otherwise a new one. Delete it when you are done.
+// Otherwise a later command does, once this process has ended.
 func Take(ctx context.Context, options Options) (*Cluster, error) {
 	c, err := New(ops.ThrowawayName("test"), options)
 	if err != nil {
@@ -23,8 +24,17 @@ func Take(ctx context.Context, options Options) (*Cluster, error) {
 		c.name, c.config, c.release = lease.Name, lease.Config, lease.Release
 		return c, nil
 	}
-	if _, err := c.Start(ctx); err != nil {
-		return nil, errors.Join(err, ops.CleanUp(ctx, c.env, c.name))
+	if lease, err = ops.NewLease(ctx, c.env, c.name); err != nil {
+		return nil, err
+	}
+	starting := c.startOptions()
+	starting.Lease, c.release = lease, lease.Release
+	if changed, err := ops.Start(ctx, c.env, c.name, c.config, starting); err != nil {
+		defer lease.Release()
+		if changed != nil && ctx.Err() == nil {
+			err = fmt.Errorf("%w; %s", err, c.saveLogs(ctx))
+		}
+		return nil, errors.Join(err, lease.Delete(ctx, c.env))
 	}
 	return c, nil
 }

@@ -65,6 +65,13 @@ type Reconfigurer interface {
 	Reconfigure(ctx context.Context, machine Machine) error
 }
 
+// DiskKeeper is a Driver whose machines can be Missing while their disks are still there. With any other driver, a missing
+// machine has lost its data.
+type DiskKeeper interface {
+	// HasDisk reports whether Create would find the data of a machine that is missing.
+	HasDisk(ctx context.Context, machine Machine) (bool, error)
+}
+
 // Freezer is a Driver whose machines can stand still for hours, and then have the right time.
 type Freezer interface {
 	// Freeze leaves a running machine Paused.
@@ -84,7 +91,7 @@ type Traits struct {
 	// machines from the gateway's address, and so cannot be told from the host.
 	SharedGateway bool
 	// JoinsNetworks is true if a cluster can be on a network that others share. EnsureNetwork then
-	// gets no candidates, machines have no IP until they run, and RemoveCluster leaves the network.
+	// gets no candidates, a machine may get another IP than it asks for, and RemoveCluster leaves the network.
 	JoinsNetworks bool
 	// FirstSubnet is where the search for a free subnet begins.
 	FirstSubnet netip.Prefix

@@ -38,7 +38,7 @@ func (r *Run) reconfigureMachine(ctx context.Context, m *member) error {
 		if err := r.makeMountFolders(m); err != nil {
 			return err
 		}
-		r.RunStopHooks(ctx, *m.Node)
+		r.StopPods(ctx, *m.Node, nil)
 		machine := r.Machine(*m.Node)
 		err := r.Driver.Stop(ctx, machine)
 		if reconfigurer, can := r.Driver.(driver.Reconfigurer); can && err == nil {

@@ -14,7 +14,6 @@ import (
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/node/pki"
-	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/node/snapshot"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
@@ -211,14 +210,6 @@ func (c *Cluster) Client(ctx context.Context) (*kube.Client, error) {
 		return nil, err
 	}
 	return kube.New(address, keys)
-}
-
-// RunStopHooks runs the preStop hooks of a node that is about to stop. One that cannot run them still stops.
-func (c *Cluster) RunStopHooks(ctx context.Context, node state.Node) {
-	ctx, cancel := context.WithTimeout(ctx, provision.StopHookLimit+AnswerTimeout)
-	defer cancel()
-	err := c.OnNode(ctx, node.Name, func(runner driver.Runner) error { return provision.RunStopHooks(ctx, runner) })
-	c.Env.Log.Debug("ran preStop hooks", "node", node.Name, "error", err)
 }
 
 // Label names a step or span that each node has one of.

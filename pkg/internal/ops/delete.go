@@ -36,7 +36,34 @@ func Delete(ctx context.Context, env live.Env, name string, force bool) error {
 		return err
 	}
 	defer unlock()
+	return deleteLocked(ctx, env, name, force)
+}
 
+// deleteIf deletes a cluster only if its profile matches while no other command can change it.
+func deleteIf(ctx context.Context, env live.Env, name string, matches func(*state.Profile) bool) error {
+	spared := func() (bool, error) {
+		saved, err := env.Profiles.Load(name)
+		if reason.NotFound.Is(err) {
+			return true, nil
+		}
+		return err != nil || !matches(saved), err
+	}
+	// The first look saves waiting for the lock of another command's cluster.
+	if stays, err := spared(); stays {
+		return err
+	}
+	unlock, err := env.Profiles.Lock(ctx, name, env.Report)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if stays, err := spared(); stays {
+		return err
+	}
+	return deleteLocked(ctx, env, name, false)
+}
+
+func deleteLocked(ctx context.Context, env live.Env, name string, force bool) error {
 	cluster, err := env.Open(name)
 	if err != nil && !reason.NotFound.Is(err) && !reason.ProfileDamaged.Is(err) {
 		return err
@@ -68,16 +95,6 @@ func Delete(ctx context.Context, env live.Env, name string, force bool) error {
 		}
 		return env.Profiles.Remove(name)
 	})
-}
-
-// CleanUpTimeout bounds the removal of a throwaway cluster, when a signal no longer stops devk.
-const CleanUpTimeout = 3 * time.Minute
-
-// CleanUp deletes a throwaway cluster, even if ctx has ended.
-func CleanUp(ctx context.Context, env live.Env, name string) error {
-	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanUpTimeout)
-	defer cancel()
-	return Delete(after, env, name, false)
 }
 
 // removeMachines gives up a provider that cannot be reached only with force: the

@@ -43,5 +43,10 @@ func afterInterruption(ctx context.Context, env live.Env, name string, isStart b
 	if err := c.Locate(ctx); err != nil {
 		return err
 	}
-	return stop(ctx, c)
+	// The user has asked to be rid of the nodes that the delete came to, so they are made anew with no question.
+	for i := range c.Profile.Nodes {
+		node := &c.Profile.Nodes[i]
+		node.DataGivenUp = node.DataGivenUp || c.Profile.Unfinished == state.Deleting
+	}
+	return stop(ctx, c, StopOptions{})
 }

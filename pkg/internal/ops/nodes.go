@@ -78,13 +78,13 @@ func Upgrade(ctx context.Context, env live.Env, name string, upgrade plan.Upgrad
 }
 
 // StopNode shuts one machine down. If the kubeconfig pointed at it, it then points at another control plane.
-func StopNode(ctx context.Context, env live.Env, name, nodeName string) error {
+func StopNode(ctx context.Context, env live.Env, name, nodeName string, options StopOptions) error {
 	return env.Locked(ctx, name, func(c *live.Cluster) error {
 		node, err := c.Profile.Node(nodeName)
 		if err != nil {
 			return err
 		}
-		c.RunStopHooks(ctx, node)
+		ctx := stopPods(ctx, c, []state.Node{node}, options)
 		if err := stopNode(ctx, c, node); err != nil || !node.ControlPlane {
 			return err
 		}

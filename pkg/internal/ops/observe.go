@@ -128,7 +128,11 @@ func (o *observer) inspectMachines(ctx context.Context, machines []plan.Machine)
 		places[i] = i
 	}
 	return parallel.Each(ctx, places, func(ctx context.Context, i int) (err error) {
-		machines[i].Status, err = o.Driver.Inspect(ctx, o.Machine(nodes[i]))
+		machine, found := o.Machine(nodes[i]), &machines[i]
+		found.Status, err = o.Driver.Inspect(ctx, machine)
+		if keeper, keeps := o.Driver.(driver.DiskKeeper); keeps && err == nil && found.Status.State == driver.Missing && nodes[i].Joined {
+			found.HasDisk, err = keeper.HasDisk(ctx, machine)
+		}
 		return err
 	})
 }

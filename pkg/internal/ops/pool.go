@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -21,8 +22,8 @@ const (
 	retryDelay  = time.Minute
 )
 
-// OpenPool asks for a pool of spares like the cluster that a start under that name would make, or changes the pool that has such.
-func OpenPool(ctx context.Context, env live.Env, name string, given config.Cluster, size int, expire time.Duration) (store.Pool, error) {
+// PlanPool describes a pool of spares like the cluster that a start under that name would make. It saves nothing.
+func PlanPool(ctx context.Context, env live.Env, name string, given config.Cluster, size int, expire time.Duration) (store.Pool, error) {
 	if size < 1 || size > maxPoolSize {
 		return store.Pool{}, reason.Usage.New("A pool has 1 to 20 spares").WithFix("To have none, run: devk pool drain")
 	}
@@ -33,39 +34,71 @@ func OpenPool(ctx context.Context, env live.Env, name string, given config.Clust
 	if err == nil {
 		err = checkPoolable(ctx, env, goal)
 	}
-	if err != nil {
-		return pool, err
-	}
 	pool.Size, pool.Expire = size, expire
-	return pool, env.Profiles.SavePool(pool)
+	return pool, err
 }
 
-// FillPool makes spares until the pool has all of its own, and deletes any beyond that.
-func FillPool(ctx context.Context, env live.Env, key string, options Options) error {
-	unlock, err := env.Profiles.LockFilling(ctx, key)
+// FillPool saves a pool, in place of the one with the same settings, and makes or deletes spares until it has just its size.
+// startKeeper is called before the first spare is made, so that the keeper clears up even if this process is killed.
+func FillPool(ctx context.Context, env live.Env, pool store.Pool, options Options, startKeeper func() error) error {
+	unlock, err := env.Profiles.LockFilling(ctx, pool.Key)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	for {
-		pool, err := env.Profiles.Pool(key)
-		if errors.Is(err, fs.ErrNotExist) {
-			return reason.NotFound.New("The pool ended before it was full").WithFix("Run the command again. If it expired, pass a longer --expire.")
-		} else if err != nil {
-			return err
-		}
-		ready, err := readySpares(env, key)
-		switch {
-		case err != nil || len(ready) == pool.Size:
-			return err
-		case len(ready) < pool.Size:
-			err = makeSpare(ctx, env, pool, options)
-		default:
-			err = discard(ctx, env, ready[0])
-		}
-		if err != nil {
-			return err
-		}
+	// A pool that is missing or damaged has nothing to go back to.
+	earlier, _ := env.Profiles.Pool(pool.Key)
+	if err := env.Profiles.SavePool(pool); err != nil {
+		return err
+	}
+	err = startKeeper()
+	for full := false; err == nil && !full; {
+		full, err = adjustPool(ctx, env, pool.Key, options)
+	}
+	if err == nil {
+		return env.Profiles.UsePool(pool.Key)
+	}
+	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanUpTimeout)
+	defer cancel()
+	if failure := takeBackFill(after, env, pool.Key, earlier); failure != nil {
+		env.Report.Warn(reason.Of(failure))
+	}
+	return err
+}
+
+// takeBackFill withdraws the request of a fill that has failed. The pool that was there before stays, and so does each ready spare.
+func takeBackFill(ctx context.Context, env live.Env, key string, earlier store.Pool) error {
+	pool, err := env.Profiles.Pool(key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return SweepPools(ctx, env)
+	}
+	ready, unread := readySpares(env, key)
+	if err := cmp.Or(err, unread); err != nil {
+		return err
+	}
+	pool.Size, pool.Expire = max(earlier.Size, len(ready)), cmp.Or(earlier.Expire, pool.Expire)
+	if pool.Size == 0 {
+		return DrainPools(ctx, env, key)
+	}
+	return env.Profiles.SavePool(pool)
+}
+
+// adjustPool makes one spare, or deletes one, unless the pool has just its size. The caller holds the lock for filling it.
+func adjustPool(ctx context.Context, env live.Env, key string, options Options) (full bool, _ error) {
+	pool, err := env.Profiles.Pool(key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, reason.NotFound.New("The pool ended before it was full").WithFix("Run the command again. If it expired, pass a longer --expire.")
+	} else if err != nil {
+		return false, err
+	}
+	ready, err := readySpares(env, key)
+	switch {
+	case err != nil || len(ready) == pool.Size:
+		return true, err
+	case len(ready) < pool.Size:
+		return false, makeSpare(ctx, env, pool, options)
+	default:
+		return false, discard(ctx, env, ready[0])
 	}
 }
 
@@ -112,7 +145,14 @@ func tend(ctx context.Context, env live.Env, key string) error {
 	if ready, err := readySpares(env, key); err != nil || len(ready) == pool.Size {
 		return err
 	}
-	return FillPool(ctx, env, key, Options{})
+	// The lock is held for one spare at a time, so that a fill which changes the pool gets its turn.
+	unlock, err := env.Profiles.LockFilling(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	_, err = adjustPool(ctx, env, key, Options{})
+	return err
 }
 
 // SweepPools ends the pools that have expired. It deletes the spares that have no pool, and those whose maker or user has died.

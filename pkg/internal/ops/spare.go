@@ -126,7 +126,7 @@ func makeSpare(ctx context.Context, env live.Env, pool store.Pool, options Optio
 		err = env.Locked(ctx, spare.Name, func(c *live.Cluster) error { return freeze(ctx, c) })
 	}
 	if err != nil {
-		return errors.Join(err, CleanUp(ctx, env, spare.Name))
+		return errors.Join(err, (&Lease{Name: spare.Name, Pool: spare.Pool}).Delete(ctx, env))
 	}
 	spare.Ready = true
 	return env.Profiles.SaveSpare(spare)

@@ -72,7 +72,7 @@ func TestPoolsRefuseWhatSparesCannotShare(t *testing.T) {
 		"A spare has one control plane, since several lose their leader when they are frozen": {"ha": {"true"}},
 		"The memory driver cannot freeze a cluster":                                           {},
 	} {
-		if _, err := OpenPool(t.Context(), w.env, "run-a", w.parse(values), 1, time.Hour); !reason.Usage.Is(err) || err.Error() != want {
+		if _, err := PlanPool(t.Context(), w.env, "run-a", w.parse(values), 1, time.Hour); !reason.Usage.Is(err) || err.Error() != want {
 			t.Errorf("%v: got %v, want %s", values, err, want)
 		}
 	}

@@ -26,7 +26,11 @@ type Options struct {
 	DeleteData bool
 	// OnlyNew fails with ErrExists for a cluster that has a profile.
 	OnlyNew bool
+	// Lease makes the cluster that is created a throwaway one. It implies OnlyNew.
+	Lease *Lease
 }
+
+func (o Options) onlyNew() bool { return o.OnlyNew || o.Lease != nil }
 
 // ErrExists is the failure of OnlyNew.
 var ErrExists = errors.New("the cluster exists")
@@ -65,11 +69,25 @@ func perform(ctx context.Context, env live.Env, name string, options Options, c 
 	if err != nil {
 		return nil, err
 	}
+	starts := goal.TakesSettings && !options.DryRun
+	if starts {
+		deleteAbandoned(ctx, env, name)
+	}
 	unlock, err := env.Profiles.Lock(ctx, name, env.Report)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
+	// Another command may have created the cluster while this one waited for the lock.
+	if _, err := env.Profiles.Load(name); err == nil && options.onlyNew() {
+		return nil, ErrExists
+	}
+	if starts {
+		// The user has asked for this cluster by name, so no later command may take it for an abandoned one.
+		if err := endLease(env, name, isAbandoned(env)); err != nil {
+			return nil, err
+		}
+	}
 	if !options.DryRun {
 		if err := afterInterruption(ctx, env, name, goal.TakesSettings); err != nil {
 			return nil, err
@@ -119,6 +137,9 @@ func planAndApply(ctx context.Context, env live.Env, name string, options Option
 	case planned.Blind:
 		return nil, errBlind
 	}
+	if err := acceptLosses(ctx, env, planned, options.DeleteData); err != nil {
+		return nil, err
+	}
 	if err := obtainConsent(ctx, env, planned.Steps.Destroys(), options.DeleteData); err != nil {
 		return nil, err
 	}
@@ -142,11 +163,14 @@ func loadGoal(env live.Env, name string, options Options, c command) (plan.Goal,
 	if err != nil && !reason.NotFound.Is(err) {
 		return plan.Goal{}, err
 	}
-	if options.OnlyNew && saved != nil {
+	if options.onlyNew() && saved != nil {
 		return plan.Goal{}, ErrExists
 	}
 	goal, err := c.goal(saved)
 	goal.Force, goal.DeleteData = options.Force, options.DeleteData
+	if err == nil && options.Lease != nil {
+		goal.Wanted.Lease = options.Lease.id
+	}
 	return goal, err
 }
 

@@ -3,6 +3,8 @@ package ops
 import (
 	"context"
 	"errors"
+	"sync"
+	"time"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/live"
@@ -12,27 +14,75 @@ import (
 	"devk/pkg/internal/sys/parallel"
 )
 
-// Stop shuts a cluster's machines down and keeps their data. Unless keepContext
-// is set, kubectl is left with no current context rather than a dead one.
+// StopOptions say how a cluster or a node is shut down. The zero value gives each pod the grace period that it asks for.
+type StopOptions struct {
+	// KeepContext leaves kubectl's current context as it is. Otherwise kubectl is left with none rather than a dead one.
+	KeepContext bool
+	// GracePeriod, if it is not nil, is the longest that a pod gets to end.
+	GracePeriod *time.Duration
+	// CutShort, if it is not nil, takes the place of the command's context once pods are shutting down.
+	// When it ends, the pods are no longer waited for, and the machines stop.
+	CutShort <-chan struct{}
+}
+
+// Stop shuts a cluster's machines down and keeps their data.
 func Stop(ctx context.Context, env live.Env, name string, keepContext bool) error {
+	return StopWith(ctx, env, name, StopOptions{KeepContext: keepContext})
+}
+
+// StopWith is Stop with all its options.
+func StopWith(ctx context.Context, env live.Env, name string, options StopOptions) error {
 	return env.Locked(ctx, name, func(c *live.Cluster) error {
-		if err := stop(ctx, c); err != nil || keepContext {
+		if err := stop(ctx, c, options); err != nil || options.KeepContext {
 			return err
 		}
-		if err := env.Kubeconfigs.Deselect(ctx, c.ContextEntry()); err != nil {
+		if err := env.Kubeconfigs.Deselect(context.WithoutCancel(ctx), c.ContextEntry()); err != nil {
 			env.Report.Warn(reason.Of(err))
 		}
 		return nil
 	})
 }
 
-func stop(ctx context.Context, c *live.Cluster) error {
+// stopPods ends the pods of all the nodes before any machine stops, since a pod may need one on another node for that.
+// It returns the context in which the stop goes on.
+func stopPods(ctx context.Context, c *live.Cluster, nodes []state.Node, options StopOptions) context.Context {
+	if options.CutShort != nil && ctx.Err() == nil {
+		defer context.AfterFunc(ctx, func() {
+			c.Env.Report.Info("The pods are still given time to save their data. Press Ctrl-C again to stop without waiting")
+		})()
+		ctx = context.WithoutCancel(ctx)
+	}
+	waiting, cancel := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		// The node controller waits twice as long for a sign of life.
+		const silence = 20 * time.Second
+		for long := time.After(silence); ; {
+			select {
+			case <-waiting.Done():
+				return
+			case <-options.CutShort:
+				cancel()
+				return
+			case <-long:
+				if len(nodes) == len(c.Profile.Nodes) {
+					c.StopControllers(waiting)
+				}
+			}
+		}
+	})
+	_ = parallel.All(nodes, func(_ int, node state.Node) error {
+		c.StopPods(waiting, node, options.GracePeriod)
+		return nil
+	})
+	cancel()
+	watcher.Wait()
+	return ctx
+}
+
+func stop(ctx context.Context, c *live.Cluster, options StopOptions) error {
 	if err := declared(ctx, c, state.Stopping, func() error {
-		// A hook may need a pod on another node.
-		_ = parallel.All(c.Profile.Nodes, func(_ int, node state.Node) error {
-			c.RunStopHooks(ctx, node)
-			return nil
-		})
+		ctx = stopPods(ctx, c, c.Profile.Nodes, options)
 		return parallel.All(c.Profile.Nodes, func(_ int, node state.Node) error {
 			err := stopNode(ctx, c, node)
 			if errors.Is(err, driver.ErrUnreachable) && c.Adopts() {

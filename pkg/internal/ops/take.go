@@ -11,14 +11,6 @@ import (
 	"devk/pkg/internal/sys/parallel"
 )
 
-// Lease is a spare in use. Once it is released or this process ends, a sweep deletes the cluster unless it was unmarked.
-type Lease struct {
-	Name, Pool string
-	// Config is what the cluster was started with.
-	Config  config.Cluster
-	Release func()
-}
-
 // TakeSpare returns a usable cluster like the one that a start under that name would make, or nil if no pool has one.
 func TakeSpare(ctx context.Context, env live.Env, name string, given config.Cluster, options Options) (*Lease, error) {
 	if keys, err := env.Profiles.PoolKeys(); len(keys) == 0 {
@@ -47,7 +39,7 @@ func TakeSpare(ctx context.Context, env live.Env, name string, given config.Clus
 			return lease, nil
 		}
 		env.Report.Info("Passed over the spare {name}: {why}", "name", spare.Name, "why", err.Error())
-		err = CleanUp(ctx, env, spare.Name)
+		err = lease.Delete(ctx, env)
 		if release(); err != nil || ctx.Err() != nil {
 			return nil, errors.Join(context.Cause(ctx), err)
 		}

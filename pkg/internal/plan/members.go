@@ -82,10 +82,18 @@ func (p *planner) chooseNodes() error {
 
 // replaceLostVoters deals with machines that are gone, and their etcd data perhaps with them.
 func (p *planner) replaceLostVoters() {
-	for _, m := range Where(p.Members, func(m *Member) bool { return m.Fresh && m.Joined }) {
-		p.Notes = append(p.Notes, msg.New("The node {name} was removed outside devk, and is made anew", "name", m.Name))
-	}
 	voters := Where(p.Members, func(m *Member) bool { return m.Etcd && (m.Joined || m.Founder) && !m.Leaving() })
+	p.LostObjects = !slices.ContainsFunc(voters, func(m *Member) bool { return !m.Fresh || m.HasDisk })
+	for _, m := range Where(p.Members, func(m *Member) bool { return m.Fresh && m.Joined }) {
+		switch {
+		case m.HasDisk:
+			p.Notes = append(p.Notes, msg.New("The node {name} was removed outside devk, and is made again on its disk", "name", m.Name))
+		case m.DataGivenUp:
+			p.Notes = append(p.Notes, msg.New("The node {name} was removed, and is made anew with no data", "name", m.Name))
+		default:
+			p.Lost, m.DataGivenUp = append(p.Lost, m.Name), true
+		}
+	}
 	if lost := state.Count(voters, func(m *Member) bool { return m.Fresh }); lost > 0 && 2*lost >= len(voters) {
 		p.Profile.Refound()
 		return

@@ -33,6 +33,8 @@ type DriverFacts struct {
 // Machine is what a driver says of one.
 type Machine struct {
 	Status driver.Status
+	// HasDisk is true of a machine that is missing, if its disk has outlived it.
+	HasDisk bool
 	// Unreachable is why a host could not be asked for its status.
 	Unreachable error
 	// Facts are those of an adopted host.

@@ -23,6 +23,10 @@ type Plan struct {
 	Notes    []msg.Message
 	Warnings []*reason.Error
 	Steps    Graph
+	// Lost names the nodes whose disks are gone. Making them anew takes the user's consent.
+	Lost []string
+	// LostObjects is true if the cluster's objects went with those disks.
+	LostObjects bool
 	// Blind is true if data may go, and only a cluster that runs could say which.
 	// Such a plan must not be applied: reach Goal.Harmless first, and plan again.
 	Blind bool

@@ -154,6 +154,7 @@ func (n *Node) become(spec config.NodeSpec) error {
 
 // CallOffRemoval keeps a node. If its removal had begun, it may have left etcd by now, and so joins that anew.
 func (n *Node) CallOffRemoval() {
+	n.DataGivenUp = n.DataGivenUp || n.Removal == Begun
 	if n.Removal == Begun && n.Etcd {
 		n.Joined, n.Founder, n.Peers = false, false, nil
 	}

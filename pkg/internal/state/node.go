@@ -30,6 +30,9 @@ type Node struct {
 	// Joined is set once the node is a full member.
 	Joined  bool    `json:"Joined,omitempty"`
 	Removal Removal `json:"Removal,omitempty"`
+	// DataGivenUp is true once the user has asked to remove the node, or agreed that it is made anew with no data.
+	// It is cleared when the node is up again.
+	DataGivenUp bool `json:"DataGivenUp,omitempty"`
 	// Outdated is true of a machine that has yet to get its current ports and mounts.
 	Outdated bool `json:"Outdated,omitempty"`
 	// Cordoned is true if devk may have cordoned the node, and has yet to let it take pods again.

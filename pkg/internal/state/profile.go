@@ -21,6 +21,8 @@ type Profile struct {
 	Name          string `json:"Name"`
 	// Owner labels all that was created for this profile.
 	Owner string `json:"Owner"`
+	// Lease is set in a throwaway cluster. It names a lock that the process which made the cluster holds for as long as it lives.
+	Lease string `json:"Lease,omitempty"`
 	Spec
 
 	// Location is where a driver.Locator has the nodes. A profile without one learns it from where they are found.

@@ -72,6 +72,11 @@ func Apply(ctx context.Context, runner driver.Runner, always string, changes ...
 	return linesAfter("applied ", output), err
 }
 
+// Output runs a script that may call the functions that changes have, and returns what it printed.
+func Output(ctx context.Context, runner driver.Runner, script string) (string, error) {
+	return shell.Output(ctx, runner, applyScript+"\ntrap - EXIT\n"+script)
+}
+
 func linesAfter(prefix, output string) (rests []string) {
 	for line := range strings.Lines(output) {
 		if rest, found := strings.CutPrefix(line, prefix); found {

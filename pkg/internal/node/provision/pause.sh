@@ -1,7 +1,6 @@
-# Stops the kubelet, and freezes the containers of $namespaces, or of all, but for those in $spared.
+# Freezes the containers of $namespaces, or of all, but for those in $spared.
 # Each is listed in $paused first. It fails unless all of them end up frozen.
 set -f
-systemctl stop kubelet
 touch "$paused"
 # A container that the kubelet was just starting shows up late, and one that has just ended cannot be frozen.
 for ((round = 0; ; round++)); do

@@ -17,6 +17,7 @@ import (
 const (
 	poolSuffix  = ".pool"
 	spareSuffix = ".spare"
+	leaseSuffix = ".lease"
 )
 
 // Pool is a standing request for spare clusters that are all alike.
@@ -112,9 +113,15 @@ func (s Store) Spares() (spares []Spare, err error) {
 	return spares, err
 }
 
-// TryLease gives this process a spare, until it calls release or dies. The function is nil if another has it.
+// LeaseIsHeld reports whether the process that took a lease is alive, and has not released the lease.
+func (s Store) LeaseIsHeld(name string) (bool, error) {
+	return files.IsHeld(s.poolPath(name + leaseSuffix))
+}
+
+// TryLease gives this process a lease, until it calls release or dies. The function is nil if another process has the lease.
+// The name is a spare's, or the Lease of a throwaway cluster's profile.
 func (s Store) TryLease(name string) (release func(), err error) {
-	path := s.poolPath(name + ".lease")
+	path := s.poolPath(name + leaseSuffix)
 	unlock, err := files.TryLock(path)
 	if unlock == nil {
 		return nil, err

@@ -2,7 +2,9 @@ package files
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -63,6 +65,18 @@ func TryLock(path string) (unlock func(), err error) {
 		_ = lock.Unlock()
 		close(released)
 	}), nil
+}
+
+// IsHeld reports whether a process holds the lock at path. It asks for a shared lock, so two callers never see each other.
+func IsHeld(path string) (bool, error) {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, fmt.Errorf("looking at the lock %s: %w", path, err)
+	}
+	return !free, lock.Unlock()
 }
 
 // Holder returns the ID of the process that holds the lock, or that was

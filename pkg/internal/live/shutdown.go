@@ -1,0 +1,106 @@
+package live
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/state"
+	"devk/pkg/internal/sys/shell"
+)
+
+const (
+	// shutdownSlack is how much longer than its grace period a pod is waited for, since a busy node is slow to begin.
+	shutdownSlack = 30 * time.Second
+	// namedPods bounds the pods of a node that progress names.
+	namedPods = 5
+)
+
+// StopPods gives the pods of a node that is about to stop their preStop hooks and their grace periods, or limit
+// if that is not nil and shorter. It never fails, since a node whose pods cannot be asked to end must still stop.
+func (c *Cluster) StopPods(ctx context.Context, node state.Node, limit *time.Duration) {
+	err := c.OnNode(ctx, node.Name, func(runner driver.Runner) error {
+		listing, cancel := context.WithTimeout(ctx, shutdownSlack)
+		defer cancel()
+		pods, err := provision.RunningPods(listing, runner)
+		if err != nil || len(pods) == 0 {
+			return err
+		}
+		if slices.ContainsFunc(pods, provision.Pod.MayHaveSidecars) {
+			err := c.findSidecars(ctx, node, pods)
+			c.Env.Log.Debug("looked for sidecars", "node", node.Name, "error", err)
+		}
+		for i := range pods {
+			if limit != nil {
+				pods[i].Grace = min(pods[i].Grace, *limit)
+			}
+		}
+		message := msg.New("Stopping the pods on {name}", "name", node.Name)
+		return c.Env.Report.Step(c.Label("pods", node.Name), message, func() error { return c.awaitShutdown(ctx, runner, pods) })
+	})
+	c.Env.Log.Debug("stopped the pods", "node", node.Name, "error", err)
+}
+
+func (c *Cluster) awaitShutdown(ctx context.Context, runner driver.Runner, pods []provision.Pod) error {
+	longest := slices.MaxFunc(pods, func(a, b provision.Pod) int { return int(a.Grace.Seconds() - b.Grace.Seconds()) }).Grace
+	ctx, cancel := context.WithTimeout(ctx, longest+shutdownSlack)
+	defer cancel()
+	// Ctrl-C also reaches the engine's program that runs the script, so a single failure says nothing of the node.
+	const failuresInARow = 3
+	for failures, named := 0, false; len(pods) > 0; {
+		var err error
+		if pods, err = provision.StopPods(ctx, runner, pods); err != nil {
+			if failures++; failures == failuresInARow || ctx.Err() != nil {
+				return err
+			}
+			continue
+		}
+		for _, pod := range pods[:min(len(pods), namedPods)] {
+			if !named {
+				c.Env.Report.Info("The pod {name} is shutting down, and may take {grace}", "name", pod.String(), "grace", pod.Grace.String())
+			}
+		}
+		failures, named = 0, true
+	}
+	return nil
+}
+
+// findSidecars asks the API server which containers of the pods have to outlast the others.
+func (c *Cluster) findSidecars(ctx context.Context, node state.Node, pods []provision.Pod) error {
+	ctx, cancel := context.WithTimeout(ctx, AnswerTimeout)
+	defer cancel()
+	client, err := c.Client(ctx)
+	if err != nil {
+		return err
+	}
+	listed, err := kube.Get[corev1.PodList](ctx, client, "/api/v1/pods?fieldSelector=spec.nodeName%3D"+node.Name)
+	for _, object := range listed.Items {
+		i := slices.IndexFunc(pods, func(pod provision.Pod) bool { return pod.Namespace == object.Namespace && pod.Name == object.Name })
+		for _, container := range object.Spec.InitContainers {
+			if policy := container.RestartPolicy; i >= 0 && policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
+				pods[i].Sidecars = append(pods[i].Sidecars, container.Name)
+			}
+		}
+	}
+	return err
+}
+
+// StopControllers keeps the control planes of a cluster that is shutting down from acting on its silent nodes.
+func (c *Cluster) StopControllers(ctx context.Context) {
+	for _, node := range c.Profile.Nodes {
+		if !node.ControlPlane {
+			continue
+		}
+		err := c.OnNode(ctx, node.Name, func(runner driver.Runner) error {
+			_, err := shell.Output(ctx, runner, provision.StopControllers)
+			return err
+		})
+		c.Env.Log.Debug("stopped the controllers", "node", node.Name, "error", err)
+	}
+}
