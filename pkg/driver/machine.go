@@ -19,7 +19,10 @@ type Machine struct {
 	Name    string
 	// IP is, for an Adopter, the address that the user chose, if any. So is IPv6.
 	IP, IPv6 netip.Addr
-	Subnet   netip.Prefix
+	// KeepsIP is true of a machine that cannot work at another address. A driver with the trait
+	// JoinsNetworks gives any other machine a free address if its own is taken, and reports that in its Status.
+	KeepsIP bool
+	Subnet  netip.Prefix
 	// Login is for an Adopter.
 	Login Login
 	// Etcd is true of a machine that runs etcd.
@@ -73,7 +76,7 @@ type Status struct {
 	// APIAddress is the host:port at which this computer reaches the API server
 	// of a running machine.
 	APIAddress string
-	// IP is that of a running machine on a shared network.
+	// IP is that of a running machine, for a driver with the trait JoinsNetworks.
 	IP netip.Addr
 	// SSH is set for a running machine that is reached by SSH.
 	SSH *SSHAccess

@@ -29,18 +29,17 @@ func (r *Run) assignAddresses(ctx context.Context, action plan.AssignAddresses) 
 			return err
 		}
 	}
-	switch {
-	case p.SharedNetwork != "":
-		err = p.PlaceOnShared(subnet, r.takenEndpoints())
-	case r.Adopts():
-		r.introduceFounders()
-	default:
-		if err = p.Place(subnet); err == nil {
-			r.introduceFounders()
-		}
+	if p.SharedNetwork != "" {
+		err = p.PlaceOnShared(subnet, r.takenAddresses())
+	} else if !r.Adopts() {
+		err = p.Place(subnet)
 	}
 	if err != nil {
 		return err
+	}
+	// An engine may yet give a node another address.
+	if !r.Driver.Traits().JoinsNetworks {
+		r.introduceFounders()
 	}
 	return r.Save()
 }
@@ -109,9 +108,13 @@ func (r *Run) takenSubnets() []netip.Prefix {
 	return taken
 }
 
-func (r *Run) takenEndpoints() (taken []netip.Addr) {
+// takenAddresses are those of other profiles. An engine knows nothing of their endpoints, or of their nodes that are stopped.
+func (r *Run) takenAddresses() (taken []netip.Addr) {
 	for _, other := range r.otherProfiles() {
 		taken = append(taken, other.VirtualIP)
+		for _, node := range other.Nodes {
+			taken = append(taken, node.IP)
+		}
 	}
 	return taken
 }

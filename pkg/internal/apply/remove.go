@@ -21,6 +21,11 @@ func (r *Run) removeNode(ctx context.Context, action plan.RemoveNode) error {
 	err := r.Env.Report.Step("remove "+m.Name, msg.New("Removing the node {name}", "name", m.Name), func() error {
 		ctx, cancel := context.WithTimeout(ctx, r.waitTimeout())
 		defer cancel()
+		// The control plane that brought the cluster up may be the one that goes, now that its successor has joined.
+		var err error
+		if r.api, err = r.client(r.lead()); err != nil {
+			return err
+		}
 		if action.OnlyListed {
 			losses, err := r.NodeLosses(ctx, r.api, *m.Node, !m.LeftOut)
 			if err = cmp.Or(err, live.Consent{Listed: action.Destroys}.Check(losses)); err != nil {

@@ -106,7 +106,7 @@ func (c *Cluster) Machine(node state.Node) driver.Machine {
 	p := c.Profile
 	machine := driver.Machine{
 		Cluster: c.Identity(), Name: node.Name, IP: node.IP, IPv6: node.IPv6, Subnet: p.Network, Login: node.Login, Etcd: node.Etcd,
-		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB), ListenAddress: p.ListenAddress,
+		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB), ListenAddress: p.ListenAddress, KeepsIP: p.KeepsAddress(node),
 	}
 	if c.Driver.Traits().SharesKernel {
 		machine.Mounts = p.MountsOf(node)

@@ -103,7 +103,7 @@ func (p *planner) prepareNodes() {
 		}
 	}
 	p.last = p.Steps.add(p.last, machines...)
-	if p.Profile.SharedNetwork != "" {
+	if p.seen.Driver.JoinsNetworks {
 		p.then(LearnAddresses{})
 	}
 	p.then(SetProxy{Keep: !p.Goal.TakesSettings}, ConfigureNodes{})

@@ -99,34 +99,79 @@ func (p *Profile) Place(subnet netip.Prefix) error {
 	return nil
 }
 
-// PlaceOnShared is Place for a network that gives nodes their addresses itself, from its bottom up.
-// The control planes' endpoint lies near the top, where the cluster's name puts it unless that is taken.
+// PlaceOnShared is Place for a network that others share, whose engine hands out addresses from the bottom up.
+// The nodes get addresses from the upper half, where no container that joins while they are stopped takes one, and the
+// control planes' endpoint lies near the top. The cluster's name picks both, so that clusters of other homes seldom meet.
 func (p *Profile) PlaceOnShared(subnet netip.Prefix, taken []netip.Addr) error {
-	if p.Network = subnet; !p.NeedsVirtualIP() {
-		return nil
-	}
-	if p.VirtualIP = cmp.Or(p.Kubernetes.Endpoint, p.VirtualIP); !p.Kubernetes.Endpoint.IsValid() && !subnet.Contains(p.VirtualIP) {
-		const spread = 64
-		p.VirtualIP = ServiceAddresses(subnet)[0].Prev()
-		for skip := int(crc32.ChecksumIEEE([]byte(p.Name+p.Owner)) % spread); skip > 0 || slices.Contains(taken, p.VirtualIP); skip-- {
-			p.VirtualIP = p.VirtualIP.Prev()
+	hash := crc32.ChecksumIEEE([]byte(p.Name + p.Owner))
+	if p.Network = subnet; p.NeedsVirtualIP() {
+		if p.VirtualIP = cmp.Or(p.Kubernetes.Endpoint, p.VirtualIP); !p.Kubernetes.Endpoint.IsValid() && !subnet.Contains(p.VirtualIP) {
+			const spread = 64
+			p.VirtualIP = ServiceAddresses(subnet)[0].Prev()
+			for skip := int(hash % spread); skip > 0 || slices.Contains(taken, p.VirtualIP) || p.hasNodeAt(p.VirtualIP); skip-- {
+				p.VirtualIP = p.VirtualIP.Prev()
+			}
+		}
+		if err := checkUsable(p.VirtualIP, subnet); err != nil {
+			return err
 		}
 	}
-	return checkUsable(p.VirtualIP, subnet)
+	block := UpperBlock(subnet)
+	size := uint32(1) << (32 - block.Bits())
+	for i := range p.Nodes {
+		node := &p.Nodes[i]
+		if !subnet.Contains(node.IP) && !p.KeepsAddress(*node) {
+			node.IP = netip.Addr{}
+		}
+		// In a block that is full, the choice is left to the engine.
+		for step := uint32(0); step < size && !node.IP.IsValid(); step++ {
+			address := offset(block.Addr(), (hash+step)%size)
+			// Some programs take an address that ends in 0 or 255 for a network's own.
+			if last := address.As4()[3]; last%255 != 0 && address != p.VirtualIP && !p.hasNodeAt(address) && !slices.Contains(taken, address) {
+				node.IP = address
+			}
+		}
+	}
+	return nil
 }
 
-// TakeAddress records the one that a shared network has given a node.
+func (p *Profile) hasNodeAt(address netip.Addr) bool {
+	return slices.ContainsFunc(p.Nodes, func(node Node) bool { return node.IP == address })
+}
+
+// UpperBlock is the highest quarter of a subnet that lies below its ServiceAddresses: .128/26 in a /24.
+func UpperBlock(subnet netip.Prefix) netip.Prefix {
+	bits := min(32, subnet.Bits()+2)
+	firstOfService, _ := ServiceAddresses(subnet)[0].Prefix(bits)
+	block, _ := firstOfService.Addr().Prev().Prefix(bits)
+	return block
+}
+
+func offset(address netip.Addr, by uint32) netip.Addr {
+	bytes := address.As4()
+	binary.BigEndian.PutUint32(bytes[:], binary.BigEndian.Uint32(bytes[:])+by)
+	return netip.AddrFrom4(bytes)
+}
+
+// KeepsAddress reports whether a node cannot move: the user has chosen its address, or other members of etcd know it by that.
+func (p *Profile) KeepsAddress(node Node) bool {
+	chosen := node.IP.IsValid() && (node.IP == p.StaticIP || node.IP == node.InternalAddress(false))
+	return chosen || node.Etcd && (node.Joined || len(node.Peers) > 1) && Count(p.Nodes, func(node Node) bool { return node.Etcd }) > 1
+}
+
+// TakeAddress records the address that the engine has given a node.
 func (p *Profile) TakeAddress(node *Node, address netip.Addr) error {
 	switch {
 	case !address.IsValid():
-		return reason.NoAddress.New("The network {network} has given {name} no IPv4 address", "network", p.SharedNetwork, "name", node.Name)
-	case node.IP != address && node.Joined && node.Etcd && Count(p.Nodes, func(node Node) bool { return node.Etcd }) > 1:
-		return reason.FixedSetting.New("The network {network} has given {name} the address {ip}, and etcd knows it as {old}",
-			"network", p.SharedNetwork, "name", node.Name, "ip", address.String(), "old", node.IP.String()).
-			WithFix("Stop the cluster and what has taken its addresses, and start the cluster first.")
+		return reason.NoAddress.New("The node {name} has no IPv4 address on the cluster's network", "name", node.Name).
+			WithFix("Run: {command}", "command", "devk stop -p "+p.Name+" && devk start -p "+p.Name)
+	case node.IP != address && p.KeepsAddress(*node):
+		return reason.FixedSetting.New("The node {name} runs at {ip}, and can work only at {old}",
+			"name", node.Name, "ip", address.String(), "old", node.IP.String()).
+			WithFix("Run: {command}", "command", "devk stop -p "+p.Name+" && devk start -p "+p.Name)
 	}
 	if node.IP = address; p.Kubernetes.DualStack {
-		node.IPv6 = uniqueLocal(address)
+		node.IPv6 = cmp.Or(node.InternalAddress(true), uniqueLocal(address))
 	}
 	return nil
 }
@@ -151,9 +196,7 @@ func ServiceAddresses(subnet netip.Prefix) (pool []netip.Addr) {
 		return nil
 	}
 	size := uint32(1) << (32 - subnet.Bits())
-	first := subnet.Masked().Addr().As4()
-	binary.BigEndian.PutUint32(first[:], binary.BigEndian.Uint32(first[:])+size-min(56, size/2))
-	for address := netip.AddrFrom4(first); subnet.Contains(address.Next()); address = address.Next() {
+	for address := offset(subnet.Masked().Addr(), size-min(56, size/2)); subnet.Contains(address.Next()); address = address.Next() {
 		pool = append(pool, address)
 	}
 	return pool

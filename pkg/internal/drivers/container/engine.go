@@ -31,6 +31,8 @@ type Engine struct {
 	volumeOptions string
 	mtuOption     string
 	hasContexts   bool
+	// showsWantedAddress is true if the description of a stopped container has the address that it asks for.
+	showsWantedAddress bool
 	// isolatesNetworks is true if containers on one network cannot reach those on another.
 	isolatesNetworks bool
 	// selectors are the variables that decide which engine the CLI speaks to.
@@ -46,14 +48,15 @@ func Docker() Engine {
 	return Engine{
 		Program: "docker",
 		// The daemon's settings could put an init before systemd, or remap users, which bars --privileged.
-		runFlags:         append([]string{"--init=false", "--userns=host"}, withoutProxies()...),
-		mtuOption:        "com.docker.network.driver.mtu",
-		hasContexts:      true,
-		isolatesNetworks: true,
-		selectors:        []string{dockerHost, dockerContext, "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"},
-		hostName:         "host.docker.internal",
-		startFix:         "Start Docker Desktop, or run: sudo systemctl start docker. If it is running, check DOCKER_HOST and: docker context show",
-		accessFix:        "Run: sudo usermod -aG docker $USER, then log in again.",
+		runFlags:           append([]string{"--init=false", "--userns=host"}, withoutProxies()...),
+		mtuOption:          "com.docker.network.driver.mtu",
+		hasContexts:        true,
+		isolatesNetworks:   true,
+		showsWantedAddress: true,
+		selectors:          []string{dockerHost, dockerContext, "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"},
+		hostName:           "host.docker.internal",
+		startFix:           "Start Docker Desktop, or run: sudo systemctl start docker. If it is running, check DOCKER_HOST and: docker context show",
+		accessFix:          "Run: sudo usermod -aG docker $USER, then log in again.",
 	}
 }
 
@@ -186,8 +189,11 @@ type inspected struct {
 	Name   string
 	Labels map[string]string
 	Image  string
-	Config struct{ Labels map[string]string }
-	State  struct{ Status string }
+	Config struct {
+		Labels        map[string]string
+		CreateCommand []string
+	}
+	State struct{ Status string }
 
 	HostConfig struct {
 		NanoCpus, Memory int64
@@ -195,11 +201,15 @@ type inspected struct {
 	}
 	NetworkSettings struct {
 		Ports    bindings
-		Networks map[string]struct{ IPAddress string }
+		Networks map[string]struct {
+			IPAddress  string
+			IPAMConfig struct{ IPv4Address string }
+		}
 	}
 
-	IPAM    struct{ Config []struct{ Subnet string } }
-	Subnets []struct{ Subnet string }
+	IPAM       struct{ Config []struct{ Subnet string } }
+	Subnets    []struct{ Subnet string }
+	Containers map[string]struct{ Name, IPv4Address string }
 }
 
 // bindings are by the container's port, as in 8443/tcp.

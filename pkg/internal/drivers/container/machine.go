@@ -64,6 +64,12 @@ func (d *Driver) Create(ctx context.Context, machine driver.Machine, kit driver.
 	return d.createContainer(ctx, machine, name, shared, 0)
 }
 
+// HasDisk implements driver.DiskKeeper.
+func (d *Driver) HasDisk(ctx context.Context, machine driver.Machine) (bool, error) {
+	_, found, err := d.inspectOwn(ctx, machine.Cluster, "volume", machine.Name)
+	return found, err
+}
+
 // createContainer publishes the API server at apiPort, if that is free.
 func (d *Driver) createContainer(ctx context.Context, machine driver.Machine, image string, model inspected, apiPort uint16) error {
 	flags := []string{
@@ -75,10 +81,16 @@ func (d *Driver) createContainer(ctx context.Context, machine driver.Machine, im
 	for _, key := range slices.Sorted(maps.Keys(machine.Labels)) {
 		flags = append(flags, "--label="+key+"="+machine.Labels[key])
 	}
-	err := d.run(ctx, slices.Concat(
-		flags, addressFlags(machine), d.engine.runFlags, d.labelFlags(model), limitFlags(machine.CPUs, machine.MemoryMiB),
-		publishFlags(ctx, machine, apiPort), mountFlags(machine), []string{image, scripts + "container-init"},
-	)...)
+	create := func(address netip.Addr) error {
+		return d.run(ctx, slices.Concat(
+			flags, addressFlags(address), d.engine.runFlags, d.labelFlags(model), limitFlags(machine.CPUs, machine.MemoryMiB),
+			publishFlags(ctx, machine, apiPort), mountFlags(machine), []string{image, scripts + "container-init"},
+		)...)
+	}
+	err := create(machine.IP)
+	if refusesAddresses(err) {
+		err = create(netip.Addr{})
+	}
 	if says(err, "is already in use") {
 		_, _, err = d.inspectOwn(ctx, machine.Cluster, "container", machine.Name)
 	}
@@ -133,21 +145,19 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine) error {
 	return d.updateLimits(ctx, machine, container)
 }
 
-// boot mends a network that was made anew, and moves the API server if its port has been taken since.
+// boot moves the API server if its port has been taken since the container last ran.
 func (d *Driver) boot(ctx context.Context, machine driver.Machine, container inspected) error {
-	err := d.run(ctx, "start", machine.Name)
-	switch port := chosenAPIPort(machine, container); {
-	case isAbsent(err):
-		err = d.reconnect(ctx, machine)
-	case err != nil && port != 0 && !namesAPIPort(machine) && hostnet.FreePort(ctx, machine.ListenAddress, port) != port:
-		err = d.Reconfigure(ctx, machine)
-	default:
+	err, port := d.startAtAddress(ctx, machine, container), chosenAPIPort(machine, container)
+	if err == nil || port == 0 || namesAPIPort(machine) || hostnet.FreePort(ctx, machine.ListenAddress, port) == port {
 		return err
 	}
-	if err != nil {
+	if err := d.Reconfigure(ctx, machine); err != nil {
 		return err
 	}
-	return d.run(ctx, "start", machine.Name)
+	if container, _, err = d.inspect(ctx, "container", machine.Name); err != nil {
+		return err
+	}
+	return d.startAtAddress(ctx, machine, container)
 }
 
 func (d *Driver) updateLimits(ctx context.Context, machine driver.Machine, container inspected) error {
@@ -197,10 +207,8 @@ func (d *Driver) Inspect(ctx context.Context, machine driver.Machine) (driver.St
 		return driver.Status{State: driver.Missing}, err
 	}
 	status := driver.Status{State: stateOf(container)}
-	if machine.Cluster.Network != "" {
-		// A container that is stopped has none.
-		status.IP, _ = netip.ParseAddr(container.NetworkSettings.Networks[machine.Cluster.Network].IPAddress)
-	}
+	// A container that is stopped has no address.
+	status.IP, _ = netip.ParseAddr(container.NetworkSettings.Networks[networkName(machine.Cluster)].IPAddress)
 	if bindings := container.NetworkSettings.Ports[fmt.Sprintf("%d/tcp", machine.APIPort)]; status.State == driver.Running && len(bindings) > 0 {
 		host, err := netip.ParseAddr(bindings[0].HostIP)
 		if err != nil || host.IsUnspecified() {

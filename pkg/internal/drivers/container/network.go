@@ -2,13 +2,16 @@ package container
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/state"
 )
 
 // networkName is that of the shared network, or the profile's unless the engines keep that name for themselves.
@@ -32,8 +35,10 @@ func (d *Driver) EnsureNetwork(ctx context.Context, cluster driver.Cluster, cand
 		return subnet, err
 	}
 	for _, subnet := range candidates {
-		err = d.createNetwork(ctx, "--label="+label(cluster), "--subnet="+subnet.String(), "--gateway="+subnet.Addr().Next().String(), networkName(cluster))
-		if !says(err, "overlap", "already used", "already being used") {
+		// Other containers get their addresses from a range of their own, so that none takes that of a stopped node.
+		err = d.createNetwork(ctx, "--label="+label(cluster), "--subnet="+subnet.String(), "--gateway="+subnet.Addr().Next().String(),
+			"--ip-range="+state.UpperBlock(subnet).String(), networkName(cluster))
+		if !says(err, subnetTaken()...) {
 			return subnet, err
 		}
 	}
@@ -50,7 +55,7 @@ func (d *Driver) ensureShared(ctx context.Context, name string) (netip.Prefix, e
 	defer unlock()
 	network, found, err := d.inspect(ctx, "network", name)
 	if err == nil && !found {
-		if err = d.createNetwork(ctx, name); err == nil || says(err, "already exists") {
+		if err = d.createShared(ctx, name); err == nil || says(err, "already exists") {
 			network, _, err = d.inspect(ctx, "network", name)
 		}
 	}
@@ -58,6 +63,46 @@ func (d *Driver) ensureShared(ctx context.Context, name string) (netip.Prefix, e
 		err = reason.DriverFailed.New("The network {network} has no IPv4 subnet", "network", name)
 	}
 	return subnetOf(network), err
+}
+
+// createShared lets the engine choose a subnet, and then makes the network again with that subnet named.
+// Only on such a network does an older Docker let a container ask for an address.
+func (d *Driver) createShared(ctx context.Context, name string) error {
+	if err := d.createNetwork(ctx, name); err != nil {
+		return err
+	}
+	network, _, err := d.inspect(ctx, "network", name)
+	subnet := subnetOf(network)
+	if err != nil || !subnet.IsValid() {
+		return err
+	}
+	if err := d.run(ctx, "network", "rm", name); err != nil {
+		d.store.Log.Debug("kept a network that another container has joined already", "network", name, "error", err)
+		return nil
+	}
+	if err := d.createNetwork(ctx, "--subnet="+subnet.String(), "--gateway="+subnet.Addr().Next().String(), name); !says(err, subnetTaken()...) {
+		return err
+	}
+	return d.createNetwork(ctx, name)
+}
+
+// subnetTaken has the engines' words for a subnet that another network has.
+func subnetTaken() []string { return []string{"overlap", "already used", "already being used"} }
+
+// removeNetworks removes the cluster's own network, unless other containers are on it. They would lose their connections or,
+// if they are stopped, could not start again. The cluster's next start uses that network, and its next delete tries again.
+func (d *Driver) removeNetworks(ctx context.Context, cluster driver.Cluster) error {
+	networks, err := d.output(ctx, "network", "ls", "--format={{.Name}}", "--filter=label="+label(cluster))
+	for network := range strings.FieldsSeq(networks) {
+		others, failure := d.output(ctx, "container", "ls", "--all", "--format={{.Names}}", "--filter=network="+network)
+		if names := strings.Fields(others); failure == nil && len(names) > 0 {
+			d.store.Report.Info("The network {network} stays, since these containers are on it: {names}", "network", network, "names", strings.Join(names, ", "))
+		} else if failure == nil {
+			failure = d.remove(ctx, "network", network)
+		}
+		err = errors.Join(err, unlessAbsent(failure))
+	}
+	return err
 }
 
 func (d *Driver) createNetwork(ctx context.Context, args ...string) error {
@@ -75,21 +120,4 @@ func subnetOf(network inspected) netip.Prefix {
 		}
 	}
 	return netip.Prefix{}
-}
-
-// addressFlags leave the choice to a shared network.
-func addressFlags(machine driver.Machine) []string {
-	if machine.Cluster.Network != "" {
-		return nil
-	}
-	return []string{"--ip=" + machine.IP.String()}
-}
-
-// reconnect attaches a stopped container to a network that was removed and made anew.
-func (d *Driver) reconnect(ctx context.Context, machine driver.Machine) error {
-	network := networkName(machine.Cluster)
-	if err := d.run(ctx, "network", "disconnect", "--force", network, machine.Name); err != nil && !says(err, "not connected") {
-		return err
-	}
-	return d.run(ctx, slices.Concat([]string{"network", "connect"}, addressFlags(machine), []string{network, machine.Name})...)
 }

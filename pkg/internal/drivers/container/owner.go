@@ -48,7 +48,7 @@ func (d *Driver) RemoveCluster(ctx context.Context, cluster driver.Cluster) erro
 	group.Go(func() error { return d.builder().cleanUpIfAbandoned(ctx) })
 	group.Go(func() error { return removeAll("volume") })
 	group.Go(func() error { return removeAll("image") })
-	group.Go(func() error { return removeAll("network") })
+	group.Go(func() error { return d.removeNetworks(ctx, cluster) })
 	return group.Wait()
 }
 
