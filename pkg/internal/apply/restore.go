@@ -14,7 +14,7 @@ import (
 	"devk/pkg/internal/sys/parallel"
 )
 
-// restoreSnapshot counts wholly or not at all.
+// restoreSnapshot is atomic.
 func (r *Run) restoreSnapshot(ctx context.Context, name string) error {
 	saved, err := r.Snapshots().Info(name)
 	if err != nil {
@@ -118,10 +118,10 @@ func (r *Run) swap(ctx context.Context, name string, items []etcd.Item, afresh b
 	} else {
 		now = snapshot.Changeable(now)
 	}
-	if err := report.Span("objects", func() error { return r.etcd().Rewrite(ctx, now, items) }); err != nil {
+	if err := report.Span("objects", func() error { return r.etcd().Rewrite(ctx, now, snapshot.Halted(items, now, halt)) }); err != nil {
 		return err
 	}
-	if err := r.onAll(ctx, snapshot.Script(name, snapshot.Install)); err != nil {
+	if err := r.onAllWithNotes(ctx, snapshot.Script(name, snapshot.Install)); err != nil {
 		return err
 	}
 	return r.Snapshots().Remove(snapshot.Undo)
@@ -147,7 +147,7 @@ func (r *Run) undoRestore(ctx context.Context) error {
 		}
 		now, err := r.items(ctx)
 		if err == nil {
-			err = r.etcd().Rewrite(ctx, snapshot.Changeable(now), before)
+			err = r.etcd().Rewrite(ctx, snapshot.Changeable(now), snapshot.Halted(before, now, snapshot.HaltAll))
 		}
 		if err == nil {
 			err = r.onAll(ctx, snapshot.Script(snapshot.Undo, snapshot.PutBack))

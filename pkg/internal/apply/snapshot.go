@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kube/ready"
@@ -16,6 +15,7 @@ import (
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/sys/parallel"
 )
 
 // awaitEtcd repeats a call while etcd is still starting.
@@ -45,14 +45,6 @@ func (r *Run) describeState(name string) snapshot.Info {
 	return snapshot.Describe(name, r.Profile, r.keys.CA.Cert)
 }
 
-func (r *Run) saveObjects(ctx context.Context, name string) ([]etcd.Item, error) {
-	items, err := r.items(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return items, r.Snapshots().Save(r.describeState(name), snapshot.Lasting(items))
-}
-
 func resumeKubelet() string { return provision.Resume() + "systemctl start --no-block kubelet" }
 
 // saveBaseline waits until the API server has made all its own objects. It keeps a baseline that a reset has just used.
@@ -66,11 +58,12 @@ func (r *Run) saveBaseline(ctx context.Context) error {
 		if err := waiter.Wait(ctx, []ready.Condition{ready.APIServer}); err != nil {
 			return err
 		}
-		items, err := r.saveObjects(ctx, snapshot.Baseline)
-		if err == nil {
-			r.keepSeed(ctx, items)
+		items, err := r.items(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		r.keepSeed(ctx, items)
+		return r.Snapshots().Save(r.describeState(snapshot.Baseline), snapshot.Lasting(items))
 	})
 }
 
@@ -98,10 +91,30 @@ func (r *Run) saveFrozen(ctx context.Context, name string) error {
 	if err := r.Env.Report.Span("freeze", func() error { return r.onAll(ctx, provision.PauseWorkloads()) }); err != nil {
 		return err
 	}
-	if err := r.Env.Report.Span("volumes", func() error { return r.onAll(ctx, snapshot.Script(name, snapshot.Save)) }); err != nil {
+	items, err := r.items(ctx)
+	if err != nil {
 		return err
 	}
-	_, err := r.saveObjects(ctx, name)
+	if err := r.Env.Report.Span("volumes", func() error { return r.onAllWithNotes(ctx, snapshot.SaveScript(name, snapshot.DataFolders(items))) }); err != nil {
+		return err
+	}
+	return r.Snapshots().Save(r.describeState(name), snapshot.Lasting(items))
+}
+
+// onAllWithNotes runs a snapshot's step on every node, and passes on what the step has to tell the user.
+func (r *Run) onAllWithNotes(ctx context.Context, script string) error {
+	outputs := make([]string, len(r.members))
+	err := parallel.All(r.members, func(i int, m *member) (err error) {
+		outputs[i], err = provision.Output(ctx, m.runner, script)
+		return err
+	})
+	notes := snapshot.ReadNotes(outputs)
+	for _, folder := range notes.LeftOut {
+		r.Env.Report.Info("Snapshots leave the volume at {path} alone, since it is not a plain folder on a machine of devk's", "path", folder)
+	}
+	for _, image := range notes.Images {
+		r.Env.Report.Info("The image {image} had been removed, and is back as it was in the snapshot", "image", image)
+	}
 	return err
 }
 
@@ -112,10 +125,9 @@ func (r *Run) checkMounts(ctx context.Context) error {
 
 // checkSpecMounts finds a folder of this computer above the volumes, which a node cannot tell from a disk of its own.
 func (r *Run) checkSpecMounts() error {
-	within := func(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
 	for _, node := range r.Profile.Nodes {
 		for _, mount := range r.Profile.MountsOf(node) {
-			if within(snapshot.Volumes, mount.Node) || within(mount.Node, snapshot.Volumes) {
+			if snapshot.Within(snapshot.Volumes, mount.Node) || snapshot.Within(mount.Node, snapshot.Volumes) {
 				return snapshot.MountInWay(mount.Host + ":" + mount.Node)
 			}
 		}

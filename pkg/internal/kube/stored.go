@@ -40,7 +40,7 @@ func (c *Client) StoredOn(ctx context.Context, node string) (stored []Stored, er
 	pods, err := c.podsOn(ctx, node)
 	for _, pod := range slices.DeleteFunc(pods, boundToNode) {
 		for _, volume := range pod.Spec.Volumes {
-			if volume.HostPath != nil && writesTo(pod, volume.Name) {
+			if volume.HostPath != nil && WritesTo(pod, volume.Name) {
 				stored = append(stored, Stored{Holder: Identity{Resource: "pods", Namespace: pod.Namespace, Name: pod.Name}, Path: volume.HostPath.Path})
 			}
 		}
@@ -60,7 +60,8 @@ func tiedTo(volume corev1.PersistentVolume, node string) bool {
 	})
 }
 
-func writesTo(pod corev1.Pod, volume string) bool {
+// WritesTo reports whether a container of the pod mounts the named volume for writing.
+func WritesTo(pod corev1.Pod, volume string) bool {
 	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(container corev1.Container) bool {
 		return slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume && !mount.ReadOnly })
 	})

@@ -3,6 +3,7 @@ package snapshot
 import (
 	_ "embed"
 	"errors"
+	"slices"
 	"strings"
 
 	"devk/pkg/driver"
@@ -32,9 +33,41 @@ const (
 	Tidy         Step = "tidy"
 )
 
+// spared matches how the names of the pods in kube-system begin that a halt leaves running.
+// They store the cluster's objects, or just follow them.
+func (s Step) spared() string {
+	if s == HaltAll {
+		return "etcd"
+	}
+	return "etcd|kube-apiserver|kube-proxy|coredns"
+}
+
+// SaveScript saves a node's part of the named snapshot, with the given DataFolders.
+func SaveScript(name string, folders []string) string {
+	return shell.Vars("data_folders", strings.Join(folders, "\n")) + Script(name, Save)
+}
+
+// Notes are what the steps on a cluster's nodes have to tell the user.
+type Notes struct {
+	// LeftOut has the folders of volumes that a snapshot cannot hold, and Images the names that a restore has brought back.
+	LeftOut, Images []string
+}
+
+// ReadNotes takes the outputs of steps.
+func ReadNotes(outputs []string) (notes Notes) {
+	for _, line := range slices.Compact(slices.Sorted(strings.SplitSeq(strings.Join(outputs, "\n"), "\n"))) {
+		if folder, found := strings.CutPrefix(line, "left out "); found {
+			notes.LeftOut = append(notes.LeftOut, folder)
+		} else if image, found := strings.CutPrefix(line, "brought back "); found && !strings.Contains(image, "@") {
+			notes.Images = append(notes.Images, image)
+		}
+	}
+	return notes
+}
+
 // Script runs steps for the named snapshot. It needs the functions of provision.Apply.
 func Script(name string, steps ...Step) string {
-	lines := []string{shell.Vars("name", name), nodeScript}
+	lines := []string{shell.Vars("name", name, "usual_folders", usualFolders, "most", Halt.spared(), "least", HaltAll.spared()), nodeScript}
 	for _, step := range steps {
 		lines = append(lines, string(step))
 	}

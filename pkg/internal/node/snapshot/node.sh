@@ -28,47 +28,63 @@ images() { ctr --namespace k8s.io images "$@"; }
 # An image is kept under a second name that is no valid reference, so Kubernetes never lists that.
 pinned() { echo "devk.invalid/SNAPSHOT/$1/"; }
 copy_name() { images tag --local --force --skip-reference-check "$1" "$2" >/dev/null; }
-names() { images ls | sed 1d | while read -r image _ digest _; do echo "$image $digest"; done; }
 
 unpin() {
 	images ls --quiet | { grep -F "$(pinned "$1")" || true; } | xargs -r ctr --namespace k8s.io images rm >/dev/null
 }
 
-# retag FROM [UNDO] points names at the images that FROM has pinned, and pins under UNDO what they pointed at.
-retag() {
-	local all prefix
-	all=$'\n'$(names)$'\n' prefix=$(pinned "$1")
-	while read -r pin digest; do
-		image=${pin#"$prefix"}
-		[[ $image != "$pin" && $all != *$'\n'"$image $digest"$'\n'* ]] || continue
-		[[ ! ${2-} || $all != *$'\n'"$image "* ]] || copy_name "$image" "$(pinned "$2")$image"
+# bring_back_images gives their saved images to the names that have been removed since. A name that is still there
+# keeps the image that was loaded last, since a restore must not put old code in place of a new build.
+bring_back_images() {
+	local all pin image
+	all=$'\n'$(images ls --quiet)$'\n'
+	while read -r pin; do
+		image=${pin#"$(pinned "$name")"}
+		[[ $image != "$pin" && $all != *$'\n'"$image"$'\n'* ]] || continue
 		copy_name "$pin" "$image"
+		echo "brought back $image"
 	done <<<"$all"
 }
 
+# copy FROM TO takes a folder that is missing for an empty one.
 copy() {
-	mkdir -p "$1" "$2"
-	cp --archive --reflink=auto "$1/." "$2"
+	mkdir -p "$2" && { [ ! -e "$1" ] || cp --archive --reflink=auto "$1/." "$2"; }
 }
 
-# lasting prints where the files lie of each folder that hostPath volumes commonly use. It leaves
-# out one with a mount of the user's at or in it, and all those of a host that exists without devk.
-lasting() {
-	local folder kept
-	[ ! -e /var/lib/devk-host ] || return 0
-	for folder in /data /tmp/hostpath-provisioner /tmp/hostpath_pv; do
-		kept=/var/lib/devk/folders$folder
-		if [ "$folder" -ef "$kept" ]; then
-			[ -n "$(mounts_in "$folder" "$kept" | grep -vxF "$folder")" ] || echo "$kept"
-		elif [[ ! -L $folder && ! $(mounts_in "$folder") ]]; then
-			echo "$folder"
-		fi
+# place_of FOLDER prints where the files of a folder lie. It fails for one that is not the cluster's to replace:
+# one with a mount of the user's above, at or in it, and any on a host that exists without devk.
+place_of() {
+	local folder=$1 kept=/var/lib/devk/folders parent=$1 mount kind
+	[[ ! -e /var/lib/devk-host && $(readlink -m "$folder") = "$folder" && (-d $folder || ! -e $folder) ]] || return 1
+	until [ -e "$parent" ]; do parent=$(dirname "$parent"); done
+	read -r mount kind < <(findmnt --raw --noheadings --output TARGET,FSTYPE --target "$parent" | tail -n 1)
+	# A container node keeps some folders in its volume, and mounts them from there.
+	if [ "$mount" -ef "$kept$mount" ]; then
+		[ -z "$(mounts_in "$folder" "$kept$folder" | grep -vxF "$mount")" ] && echo "$kept$folder"
+	else
+		[[ $mount =~ ^/(var|tmp)?$ && $kind != fuse.* && ! $(mounts_in "$folder") ]] && echo "$folder"
+	fi
+}
+
+# find_folders LIST sets $folders to the places of the usual folders and of those in a file, and $copies to their copies in $saved.
+find_folders() {
+	local folder place
+	folders=() copies=()
+	for folder in $usual_folders; do
+		if place=$(place_of "$folder"); then folders+=("$place") copies+=("$saved/folders/${folder##*/}"); fi
 	done
+	[ -e "$1" ] || return 0
+	while IFS= read -r folder; do
+		[ "$folder" ] || continue
+		if place=$(place_of "$folder"); then folders+=("$place") copies+=("$saved/paths$folder"); else echo "left out $folder"; fi
+	done <"$1"
 }
 
-# move_all FROM TO moves what is in a folder, which may itself be mounted.
+# move_all FROM TO moves what is in a folder, which may itself be mounted, and gives the other its owner and mode.
 move_all() {
 	mkdir -p "$1" "$2"
+	chown --reference="$1" "$2"
+	chmod --reference="$1" "$2"
 	find "$1" -mindepth 1 -maxdepth 1 -exec mv --target-directory="$2" {} +
 }
 
@@ -80,7 +96,9 @@ discard() {
 save() {
 	discard
 	copy $volumes "$saved/volumes" || { discard; exit 1; }
-	for folder in $(lasting); do copy "$folder" "$saved/folders/${folder##*/}" || { discard; exit 1; }; done
+	echo "${data_folders-}" >"$saved/paths.list"
+	find_folders "$saved/paths.list"
+	for i in "${!folders[@]}"; do copy "${folders[i]}" "${copies[i]}" || { discard; exit 1; }; done
 	for image in $(images ls --quiet); do
 		case $image in
 		*/SNAPSHOT/* | sha256:* | registry.k8s.io/kube-* | registry.k8s.io/etcd:* | registry.k8s.io/pause:*) ;;
@@ -91,9 +109,7 @@ save() {
 }
 
 tidy() {
-	[ -e $work ] || return 0
-	[ ! -e $work/pins ] || unpin _undo
-	remove $work
+	[ ! -e $work ] || remove $work
 }
 
 # stage does all that takes room or may fail, before anything changes.
@@ -104,25 +120,40 @@ stage() {
 	[ "$name" != _baseline ] || return 0
 	[ -d "$saved/volumes" ] || { echo "the node has lost its part of the snapshot" >&2; exit 1; }
 	copy "$saved/volumes" $work/new || { tidy; exit 1; }
-	for folder in $(lasting); do
-		[ ! -d "$saved/folders/${folder##*/}" ] || copy "$saved/folders/${folder##*/}" "$work/folders/new$folder" || { tidy; exit 1; }
+	[ ! -e "$saved/paths.list" ] || cp "$saved/paths.list" $work/
+	find_folders $work/paths.list
+	for i in "${!folders[@]}"; do
+		# A folder that had no file then, and is missing now, is on another node.
+		[[ -d ${copies[i]} && (-d ${folders[i]} || $(ls -A "${copies[i]}")) ]] || continue
+		copy "${copies[i]}" "$work/folders/new${folders[i]}" || { tidy; exit 1; }
 	done
 	sync --file-system $work
 }
 
-# halt leaves running only what stores objects, or just follows them.
+# halt [SPARED] removes all pods but those in kube-system whose names begin with a match, and leaves no trace of them for the kubelet.
 halt() {
+	local names="(${1:-$most})-" mount
 	systemctl stop kubelet
-	spared=$(crictl pods --quiet --namespace '^kube-system$' --name "^(${1:-etcd|kube-apiserver|kube-proxy|coredns})-") remove_pods
+	spared=$(crictl pods --quiet --namespace '^kube-system$' --name "^$names") remove_pods
+	# The kubelet's own mounts of local volumes and of subPaths would go on showing the folders that are replaced.
+	findmnt --raw --noheadings --output TARGET | sort --reverse | while read -r mount; do
+		[[ $mount =~ ^/var/lib/kubelet/pods/[^/]+/(volume-subpaths|volumes/kubernetes.io~local-volume)/ ]] || continue
+		printf -v mount %b "$mount"
+		umount --lazy "$mount"
+		rmdir "$mount" 2>/dev/null || true
+	done
+	# The kubelet counts a container's restarts by its logs.
+	[ ! -d /var/log/pods ] || find /var/log/pods -regextype posix-extended -mindepth 1 -maxdepth 1 ! -regex ".*/kube-system_$names.*" -exec rm -rf {} +
 }
 
-halt_all() { halt etcd; }
+halt_all() { halt "$least"; }
 
 # Once they are aside, nothing that runs on half-restored objects can touch the volumes.
 set_aside() {
 	check_mounts
 	mv $volumes $work/old
-	for folder in $(lasting); do
+	find_folders $work/paths.list
+	for folder in "${folders[@]}"; do
 		[ ! -d "$work/folders/new$folder" ] || move_all "$folder" "$work/folders/old$folder"
 	done
 }
@@ -131,10 +162,11 @@ install_staged() {
 	remove $volumes
 	mv $work/new $volumes
 	: >$work/installing
-	for folder in $(lasting); do
+	find_folders $work/paths.list
+	for folder in "${folders[@]}"; do
 		[ ! -d "$work/folders/new$folder" ] || move_all "$work/folders/new$folder" "$folder"
 	done
-	[ "$name" = _baseline ] || { : >$work/pins && retag "$name" _undo; }
+	[ "$name" = _baseline ] || bring_back_images
 }
 
 # Pods begin anew, and so does their scratch space.
@@ -147,12 +179,12 @@ empty_scratch() {
 }
 
 put_back() {
-	[ ! -e $work/pins ] || retag _undo
-	for folder in $(lasting); do
+	find_folders $work/paths.list
+	for folder in "${folders[@]}"; do
 		[[ ! -e $work/installing || ! -d $work/folders/old$folder ]] || find "$folder" -mindepth 1 -delete
 	done
 	rm -f $work/installing
-	for folder in $(lasting); do
+	for folder in "${folders[@]}"; do
 		[ ! -d "$work/folders/old$folder" ] || move_all "$work/folders/old$folder" "$folder"
 	done
 	[ -e $work/old ] || return 0

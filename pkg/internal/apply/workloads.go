@@ -1,0 +1,63 @@
+package apply
+
+import (
+	"context"
+	"time"
+
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/kube/ready"
+	"devk/pkg/internal/node/snapshot"
+	"devk/pkg/internal/plan"
+	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/parallel"
+)
+
+const (
+	// podPatience is how long the pods of a snapshot get to be ready again.
+	podPatience = 2 * time.Minute
+	// controllerPatience is how long controllers and kube-proxy get to catch up with the pods.
+	controllerPatience = 30 * time.Second
+)
+
+func (r *Run) awaitSnapshotWorkloads(ctx context.Context) error {
+	for _, action := range r.steps.Actions() {
+		switch action := action.(type) {
+		case plan.SaveSnapshot:
+			return r.awaitWorkloads(ctx, action.Name)
+		case plan.RestoreSnapshot:
+			return r.awaitWorkloads(ctx, action.Name)
+		}
+	}
+	return nil
+}
+
+// awaitWorkloads returns when the pods that were ready in a snapshot are ready, and status and Services have followed them.
+// The snapshot has been saved or restored by now, and a pod may fail for reasons of its own, so a pod that does is only a warning.
+func (r *Run) awaitWorkloads(ctx context.Context, name string) error {
+	items, err := r.Snapshots().Items(name)
+	if err != nil {
+		return err
+	}
+	within := func(patience time.Duration, wait func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, r.host.Stretch(patience))
+		defer cancel()
+		return wait(ctx)
+	}
+	return r.Env.Report.Step("workloads", msg.New("Waiting for the pods that were ready in the snapshot"), func() error {
+		err := within(podPatience, func(ctx context.Context) error { return ready.AwaitPods(ctx, r.api, snapshot.ReadyPods(items)) })
+		if err != nil && ctx.Err() == nil {
+			r.Env.Report.Warn(reason.WorkloadFails.New("A pod that was ready in the snapshot is not ready now").Because(err))
+		}
+		err = within(controllerPatience, func(ctx context.Context) error {
+			if err := kube.Retry(ctx, func() error { return ready.CheckControllers(ctx, r.api) }); err != nil {
+				return err
+			}
+			return parallel.Each(ctx, r.members, func(ctx context.Context, m *member) error { return r.waiter(m).AwaitProxy(ctx) })
+		})
+		if err != nil && ctx.Err() == nil {
+			r.Env.Report.Warn(reason.WorkloadFails.New("Status and Services have not caught up with the pods").Because(err))
+		}
+		return context.Cause(ctx)
+	})
+}

@@ -1,0 +1,102 @@
+package ready
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/sys/shell"
+)
+
+// AwaitPods waits until each of the pods is ready, has ended or is gone. It gives up early if those that are left all keep failing.
+func AwaitPods(ctx context.Context, client *kube.Client, wanted map[types.UID]bool) error {
+	return kube.RetryEvery(ctx, 150*time.Millisecond, func() error {
+		listed, err := kube.Get[corev1.PodList](ctx, client, "/api/v1/pods")
+		if err != nil {
+			return err
+		}
+		pods := slices.DeleteFunc(listed.Items, func(pod corev1.Pod) bool {
+			return !wanted[pod.UID] || kube.PodEnded(pod) || pod.DeletionTimestamp != nil
+		})
+		if err := checkPodsReady(pods); err != nil {
+			return err
+		}
+		return checkKubeletsKnow(ctx, client, pods)
+	})
+}
+
+// checkPodsReady fails for good if no pod is left that may yet become ready.
+func checkPodsReady(pods []corev1.Pod) error {
+	var unready []error
+	hopeless := true
+	for _, pod := range pods {
+		if kube.PodServes(pod) {
+			continue
+		}
+		cause := lastingFault(pod)
+		if hopeless = hopeless && cause != ""; cause == "" {
+			cause = "not ready"
+		}
+		unready = append(unready, fmt.Errorf("%s/%s: %s", pod.Namespace, pod.Name, cause))
+	}
+	const named = 10
+	err := errors.Join(unready[:min(named, len(unready))]...)
+	if hopeless {
+		return backoff.Permanent(err)
+	}
+	return err
+}
+
+// lastingFault names what keeps a pod from running, if waiting is unlikely to mend that.
+func lastingFault(pod corev1.Pod) string {
+	// An app may well fail once or twice while the database that it needs is starting.
+	const crashes = 3
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := container.State.Waiting; container.RestartCount >= crashes && !container.Ready {
+			return "its container " + container.Name + " keeps exiting"
+		} else if waiting != nil && slices.Contains([]string{"ImagePullBackOff", "ErrImageNeverPull"}, waiting.Reason) {
+			return waiting.Reason
+		}
+	}
+	return ""
+}
+
+// checkKubeletsKnow fails while a kubelet that has just started has yet to hear of its pods, since exec and logs fail until then.
+func checkKubeletsKnow(ctx context.Context, client *kube.Client, pods []corev1.Pod) error {
+	asked, known := map[string]bool{}, map[types.UID]bool{}
+	for _, pod := range pods {
+		if node := pod.Spec.NodeName; !asked[node] {
+			listed, err := kube.Get[corev1.PodList](ctx, client, kube.Nodes+"/"+node+"/proxy/pods")
+			if err != nil {
+				return err
+			}
+			for _, its := range listed.Items {
+				known[its.UID] = true
+			}
+			asked[node] = true
+		}
+		if !known[pod.UID] {
+			return fmt.Errorf("the kubelet of %s does not know the pod %s/%s", pod.Spec.NodeName, pod.Namespace, pod.Name)
+		}
+	}
+	return nil
+}
+
+//go:embed proxy.sh
+var proxyScript string
+
+// AwaitProxy waits until the node's kube-proxy has turned all the changes that it has heard of into rules.
+func (w Waiter) AwaitProxy(ctx context.Context) error {
+	return kube.Retry(ctx, func() error {
+		_, err := shell.Output(ctx, w.Runner, proxyScript)
+		return err
+	})
+}
