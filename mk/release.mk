@@ -1,10 +1,14 @@
-.PHONY: prepare-release test-release
+.PHONY: prepare-release prepare-releases test-release
 
-# What users stored with the last release must open whole.
+# What users stored with an earlier release must open whole. CI tries the last release, and the slow tests the first too.
 prepare-release: prepare
-	scripts/last-release
+	scripts/old-release last
 
-test-release: prepare-release
+prepare-releases: prepare-release
+	scripts/old-release first
+
+test-release: prepare-releases
 	$(LAB) run scripts/go-test -count=1 -timeout=30m -tags=integration,slow -run='^TestRelease' ./test/integration
 
-test-all: prepare-release
+test-rest: prepare-release
+test-all: prepare-releases

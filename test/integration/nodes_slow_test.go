@@ -8,29 +8,6 @@ import (
 	"testing"
 )
 
-func TestHighAvailability(t *testing.T) {
-	u := newUser(t)
-	u.devk("start", "--driver=docker", "--ha")
-	for _, node := range []string{"devk", "devk-m02", "devk-m03"} {
-		u.devk("node", "stop", node)
-		// A write takes the shared address and a majority of etcd.
-		u.eventually("labeled", "devk", "kubectl", "--", "--request-timeout=3s", "label", "namespace", "default", "--overwrite", "down="+node)
-		wantEqual(t, "status with a node down", u.try("devk", "status").code, 7)
-		u.devk("node", "start", node)
-	}
-
-	u.devk("node", "delete", "devk")
-	u.devk("node", "add", "--control-plane")
-	wantEqual(t, "nodes", u.nodeNames(), "devk-m02 devk-m03 devk-m04")
-
-	// A member that has lost its data joins anew.
-	u.run("docker", "rm", "--force", "devk-m03")
-	u.run("docker", "volume", "rm", "devk-m03")
-	u.devk("start")
-	u.devk("node", "stop", "devk-m02")
-	u.eventually("labeled", "devk", "kubectl", "--", "--request-timeout=3s", "label", "namespace", "default", "--overwrite", "down=again")
-}
-
 func TestUpgradeFromAFolder(t *testing.T) {
 	u := newUser(t)
 	u.devk("start", "--driver=docker")

@@ -5,26 +5,10 @@ package integration
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 )
-
-// asKind puts devk on the PATH as kind and kubectl.
-func (u user) asKind() user {
-	dir := u.t.TempDir()
-	for _, name := range []string{"kind", "kubectl"} {
-		must(0, os.Symlink(must(exec.LookPath("devk"))(u.t), filepath.Join(dir, name)))(u.t)
-	}
-	return u.with("PATH=" + dir + ":" + os.Getenv("PATH"))
-}
-
-// sh runs a line as people type it. Unlike run, it looks programs up on the user's own PATH.
-func (u user) sh(line string) string {
-	u.t.Helper()
-	return u.run("bash", "-euo", "pipefail", "-c", line)
-}
 
 func TestToolsAsKind(t *testing.T) {
 	u := newUser(t).asKind()

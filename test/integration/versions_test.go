@@ -36,8 +36,8 @@ func TestVersionsRunAPod(t *testing.T) {
 	}
 }
 
-func TestVersionUpgradeOfTheLastReleasesCluster(t *testing.T) {
-	then, now := lastRelease(t)
+func TestVersionUpgradeOfTheFirstReleasesCluster(t *testing.T) {
+	then, now := oldRelease(t, "first")
 	then.devk("start", "--driver=docker")
 	then.loadToolbox()
 	then.deployKeeper()
