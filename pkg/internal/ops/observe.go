@@ -170,7 +170,7 @@ func (o *observer) findHoldings(ctx context.Context, goal plan.Goal) (err error)
 		}
 	}
 	for _, folder := range folders {
-		if o.seen.Holdings[folder], err = live.AddonLosses(ctx, client, addons.Addon{Name: folder}, true); err != nil {
+		if o.seen.Holdings[folder], err = live.AddonLosses(ctx, client, addons.Addon{Name: folder}, true, o.Profile.EnabledAddons()...); err != nil {
 			return err
 		}
 	}
