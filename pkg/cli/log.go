@@ -37,8 +37,8 @@ func (f klogFlag) Type() string { return f.typeName }
 
 // newLog keeps all of the log for last-start.log, whatever is shown.
 func (a *app) newLog(logging *logFlags) *slog.Logger {
-	// klog finds the source file for --vmodule by counting calls, and slog adds these.
-	const slogFrames = 3
+	// klog finds the source file for --vmodule by counting calls, and slog and the filter of secrets add these.
+	const slogFrames = 4
 	kept := textlogger.NewLogger(textlogger.NewConfig(textlogger.Verbosity(debugLevel), textlogger.Output(&a.log)))
 	handlers := []slog.Handler{logr.ToSlogHandler(kept)}
 	if logging.shown {

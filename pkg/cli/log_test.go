@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"devk/pkg/internal/report/redact"
 )
 
 func TestWhatOfTheLogIsShown(t *testing.T) {
@@ -27,7 +29,7 @@ func TestWhatOfTheLogIsShown(t *testing.T) {
 		if err := flags.Parse(strings.Fields(args)); err != nil {
 			t.Fatal(err)
 		}
-		log := a.newLog(logging)
+		log := new(redact.Filter).Logger(a.newLog(logging))
 		log.Info("step")
 		log.Debug("call")
 		text, _ := os.ReadFile(stderr.Name())

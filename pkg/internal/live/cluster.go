@@ -76,7 +76,7 @@ func (e Env) Locked(ctx context.Context, name string, work func(*Cluster) error)
 			return err
 		}
 	}
-	return work(cluster)
+	return cluster.Screen(ctx, work(cluster))
 }
 
 // Dir is the profile's folder.

@@ -17,6 +17,7 @@ import (
 	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/report/event"
 	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/report/redact"
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/state/store"
 )
@@ -30,6 +31,8 @@ type Env struct {
 	Proxy       proxy.Settings
 	Report      event.Reporter
 	Log         *slog.Logger
+	// Filter removes secrets from all that devk reports. Report and Log already pass through it.
+	Filter *redact.Filter
 	// Keeper may be nil. What it would run then lasts only as long as this process.
 	Keeper Keeper
 	// Confirm asks the user a question. It is nil if there is nobody to ask.
@@ -55,11 +58,12 @@ func NewEnv(all drivers.Set, getenv func(string) string, report event.Reporter, 
 	if err != nil {
 		return Env{}, fmt.Errorf("resolving DEVK_CACHE: %w", err)
 	}
+	filter := new(redact.Filter)
 	return Env{
 		Profiles: store.Store{Home: home}, Drivers: all, CacheDir: cacheDir,
 		Kubeconfigs: kubeconfig.Locate(getenv("KUBECONFIG"), userHome),
 		Proxy:       proxy.FromEnv(getenv),
-		Report:      report, Log: log,
+		Report:      filter.Reporter(report), Log: filter.Logger(log), Filter: filter,
 	}, nil
 }
 

@@ -25,6 +25,7 @@ import (
 	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/kube/kubeconfig"
 	"devk/pkg/internal/live"
+	"devk/pkg/internal/report/redact"
 	"devk/pkg/internal/state/store"
 )
 
@@ -76,7 +77,7 @@ func newWorld(t *testing.T) *world {
 	w.env = live.Env{
 		Profiles: store.Store{Home: home}, CacheDir: t.TempDir(), Kubeconfigs: kubeconfig.Files{filepath.Join(home, "kubeconfig")},
 		Drivers: drivers.Set{{Name: "memory", New: func(driver.Config) driver.Driver { return failingDriver{w.driver, w} }}},
-		Log:     slog.New(actionCounter{slog.DiscardHandler, w}),
+		Log:     slog.New(actionCounter{slog.DiscardHandler, w}), Filter: new(redact.Filter),
 	}
 	cached := w.env.Cache("")
 	empty, err := cached.Put(func(io.Writer) error { return nil })

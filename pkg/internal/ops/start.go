@@ -144,7 +144,7 @@ func planAndApply(ctx context.Context, env live.Env, name string, options Option
 		return nil, err
 	}
 	announce(env, planned)
-	return run.Cluster, run.Execute(ctx)
+	return run.Cluster, run.Screen(ctx, run.Execute(ctx))
 }
 
 var errBlind = errors.New("no API server answers, so devk cannot tell what data would go")
