@@ -10,7 +10,6 @@ import (
 	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
-	"devk/pkg/internal/report/redact"
 	"devk/pkg/internal/sys/files"
 )
 
@@ -53,17 +52,16 @@ func (a *app) logsCommand() *cobra.Command {
 	return cmd
 }
 
-// writeLogs removes secrets from a node's logs, and writes them to a file or, with none, to standard output.
+// writeLogs writes a node's logs, without secrets, to a file or, with none, to standard output.
 func (a *app) writeLogs(ctx context.Context, cluster *live.Cluster, node string, lines int, file string) error {
 	var logs strings.Builder
 	if err := ops.Logs(ctx, cluster, node, lines, &logs); err != nil {
 		return err
 	}
-	text := redact.Secrets(logs.String())
 	if file == "" {
-		return a.print(text)
+		return a.print(logs.String())
 	}
-	return files.Write(file, []byte(text), 0o600)
+	return files.Write(file, []byte(logs.String()), 0o600)
 }
 
 func (a *app) exportLogs(ctx context.Context, cluster *live.Cluster, dir string) error {

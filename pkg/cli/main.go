@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"devk/pkg/internal/drivers"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/redact"
 	"devk/translations"
 )
 
@@ -71,7 +73,8 @@ func Main(args []string, more ...driver.Definition) int {
 	case !a.parsed:
 		err = reason.Usage.Wrap(err, "The command line is not valid")
 	}
-	failure := reason.Of(err)
+	// A command line that does not parse ends before there is an environment.
+	failure := cmp.Or(a.env.Filter, new(redact.Filter)).Problem(reason.Of(err))
 	a.display.failure(failure)
 	// kind has one code for all failures.
 	if root.Name() == "kind" {

@@ -10,7 +10,6 @@ import (
 	"devk/pkg/internal/report/event"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
-	"devk/pkg/internal/report/redact"
 )
 
 // minikubeFlag is one of `minikube start` that is no setting of devk's.
@@ -80,7 +79,7 @@ func (m *minikubeFlags) apply(values config.Values, report event.Reporter) error
 			switch {
 			case slices.Contains(known.same, strings.ToLower(value)):
 			case known.fix != "":
-				return reason.Usage.New("devk cannot honour --{flag}={value}", "flag", known.name, "value", redact.Secrets(value)).WithFix(known.fix)
+				return reason.Usage.New("devk cannot honour --{flag}={value}", "flag", known.name, "value", value).WithFix(known.fix)
 			default:
 				ignored = append(ignored, "--"+known.name)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/internal/report/event"
+	"devk/pkg/internal/report/redact"
 )
 
 func TestTheManualListsMinikubesFlags(t *testing.T) {
@@ -37,7 +38,7 @@ func TestMinikubesFlags(t *testing.T) {
 			t.Fatal(err)
 		}
 		if err := flags.apply(config.Values{}, func(e event.Event) { got += e.Message.String() }); err != nil {
-			got = err.Error()
+			got = new(redact.Filter).Error(err).Error()
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)

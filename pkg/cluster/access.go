@@ -11,7 +11,6 @@ import (
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/report/redact"
 )
 
 func (c *Cluster) api(ctx context.Context) (address string, keys pki.Bundle, err error) {
@@ -40,7 +39,7 @@ func (c *Cluster) Kubeconfig(ctx context.Context) ([]byte, error) {
 	return ops.Kubeconfig(ctx, opened, false)
 }
 
-// WriteLogs writes the last lines of each log of each node, running or not, with secrets in their usual forms removed.
+// WriteLogs writes the last lines of each log of each node, running or not, without secrets.
 func (c *Cluster) WriteLogs(ctx context.Context, out io.Writer, lines int) error {
 	opened, err := c.env.Open(c.name)
 	if err != nil {
@@ -53,7 +52,7 @@ func (c *Cluster) WriteLogs(ctx context.Context, out io.Writer, lines int) error
 			return err
 		}
 	}
-	_, err = io.WriteString(out, redact.Secrets(logs.String()))
+	_, err = io.WriteString(out, logs.String())
 	return err
 }
 

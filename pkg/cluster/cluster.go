@@ -42,7 +42,7 @@ type Options struct {
 	DeleteData bool
 	// LogDir is where the cluster's logs go if Start or a test fails. By default it is a new temporary folder.
 	LogDir string
-	// Log takes steps at the Info level, warnings, and detail at Debug. Nil drops them.
+	// Log takes steps at the Info level, warnings, and detail at Debug. Nil drops them. Secrets are removed from all three.
 	Log *slog.Logger
 }
 
@@ -77,7 +77,7 @@ func New(name string, options Options) (*Cluster, error) {
 	}
 	given, err := options.merged(name, env.Settings())
 	if err != nil {
-		return nil, err
+		return nil, env.Filter.Error(err)
 	}
 	return &Cluster{env: env, name: name, config: given, deleteData: options.DeleteData, logDir: options.LogDir}, nil
 }
@@ -106,9 +106,9 @@ func (o Options) merged(name string, resolver settings.Resolver) (config.Cluster
 // once a pod can run. kubectl's current context stays as it is.
 func (c *Cluster) Start(ctx context.Context) (*rest.Config, error) {
 	if changed, err := ops.Start(ctx, c.env, c.name, c.config, c.startOptions()); err != nil && changed != nil && ctx.Err() == nil {
-		return nil, fmt.Errorf("%w; %s", err, c.saveLogs(ctx))
+		return nil, c.env.Filter.Error(fmt.Errorf("%w; %s", err, c.saveLogs(ctx)))
 	} else if err != nil {
-		return nil, err
+		return nil, c.env.Filter.Error(err)
 	}
 	return c.RESTConfig(ctx)
 }
@@ -118,14 +118,16 @@ func (c *Cluster) startOptions() ops.Options {
 }
 
 // Stop shuts the cluster down and keeps its data.
-func (c *Cluster) Stop(ctx context.Context) error { return ops.Stop(ctx, c.env, c.name, false) }
+func (c *Cluster) Stop(ctx context.Context) error {
+	return c.env.Filter.Error(ops.Stop(ctx, c.env, c.name, false))
+}
 
 // Delete removes the cluster and its data. It is no error if there is none.
 func (c *Cluster) Delete(ctx context.Context) error {
 	if c.release != nil {
 		defer c.release()
 	}
-	return ops.Delete(ctx, c.env, c.name, false)
+	return c.env.Filter.Error(ops.Delete(ctx, c.env, c.name, false))
 }
 
 // Reason returns the stable ID of a failure, as `devk explain` lists them, or "" if err has none.

@@ -75,6 +75,10 @@ func Doctor(ctx context.Context, env live.Env, name string) ([]Finding, error) {
 		examineDrivers(ctx, env, &x)
 	} else if x.note("profile", msg.New("The profile {name} can be read", "name", name), err) {
 		examine(ctx, cluster, &x)
+		screenProblems(ctx, cluster, x.problems())
+	}
+	for _, problem := range x.problems() {
+		*problem = *env.Filter.Problem(problem)
 	}
 	return x, ctx.Err()
 }

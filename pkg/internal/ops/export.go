@@ -2,7 +2,6 @@ package ops
 
 import (
 	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,14 +9,17 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/yaml"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/compat/clusterfile"
+	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/report/redact"
 	"devk/pkg/internal/state"
@@ -26,8 +28,8 @@ import (
 	"devk/pkg/internal/sys/shell"
 )
 
-// ExportLogs writes all that there is to know of a cluster into a folder, with secrets removed.
-// A part that cannot be had leaves a file that says why. It removes nothing that is in the folder.
+// ExportLogs writes all that there is to know of a cluster into a folder, with secrets removed. A part that cannot be had
+// leaves a file that says why, and left-out.txt names what could not be filtered. It removes nothing that is in the folder.
 func ExportLogs(ctx context.Context, c *live.Cluster, dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("making a folder for the logs: %w", err)
@@ -37,104 +39,174 @@ func ExportLogs(ctx context.Context, c *live.Cluster, dir string) error {
 		return fmt.Errorf("opening the folder for the logs: %w", err)
 	}
 	defer root.Close()
-	e := exporter{root: root, known: strings.NewReplacer()}
-	brief, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	client, unreached := c.Client(brief)
-	if unreached == nil {
-		unreached = knock(brief, client, live.AnswerTimeout)
+
+	// Nothing is written until all has been read. The Secrets come last, so that the filter knows each that is in the text.
+	parts, collections := gatherExport(ctx, c)
+	unreadable := c.LearnSecrets(ctx)
+
+	folder := exportFolder{root: root, filter: c.Env.Filter, written: map[string]bool{}}
+	var leftOut []string
+	for _, part := range parts {
+		if part.quotesCluster && unreadable != nil {
+			leftOut = append(leftOut, part.name)
+		} else {
+			err = errors.Join(err, folder.writePart(part))
+		}
 	}
-	if unreached == nil {
-		e.known, unreached = client.SecretHider(brief)
+	for _, collection := range collections {
+		if name := "objects/" + collection.Resource + ".yaml"; unreadable != nil {
+			leftOut = append(leftOut, name)
+		} else {
+			err = errors.Join(err, folder.writeObjects(name, collection))
+		}
 	}
+	if len(leftOut) > 0 {
+		note := leftOutNote("the files that are listed below", unreadable) + "\n" + strings.Join(leftOut, "\n") + "\n"
+		err = errors.Join(err, folder.writePart(logPart{name: "left-out.txt", text: note}))
+		c.Env.Report.Info("The Secrets cannot be read, so some logs were left out. {path} lists them", "path", path.Join(dir, "left-out.txt"))
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+func gatherExport(ctx context.Context, c *live.Cluster) (parts []logPart, collections []kube.Collection) {
+	var problems string
+	var unreached error
+	ofNodes := make([][]logPart, len(c.Profile.Nodes))
 	var group errgroup.Group
 	group.SetLimit(parallel.Limit)
-	group.Go(func() error { return e.write("problems.txt", []byte(Problems(ctx, c)), nil) })
 	group.Go(func() error {
-		log, err := os.ReadFile(startLogPath(c))
-		return e.write("last-start.log", log, err)
+		problems = Problems(ctx, c)
+		return nil
 	})
 	group.Go(func() error {
-		file, err := clusterfile.Write(clusterfile.Describe(c.Profile), c.Env.Settings())
-		return e.write("devk.yaml", file, err)
+		collections, unreached = gatherObjects(ctx, c)
+		return nil
 	})
-	group.Go(func() error {
-		if unreached != nil {
-			return e.write("objects.txt", nil, unreached)
+	for i, node := range c.Profile.Nodes {
+		group.Go(func() error {
+			ofNodes[i] = gatherNode(ctx, c, node)
+			return nil
+		})
+	}
+	_ = group.Wait()
+
+	settings, err := clusterfile.Write(clusterfile.Describe(c.Profile), c.Env.Settings())
+	parts = []logPart{
+		{name: "problems.txt", text: problems},
+		startLogPart(c, "last-start.log"),
+		{name: "devk.yaml", text: string(settings), failure: err},
+	}
+	if unreached != nil {
+		parts = append(parts, logPart{name: "objects.txt", failure: unreached})
+	}
+	return append(parts, slices.Concat(ofNodes...)...), collections
+}
+
+func gatherObjects(ctx context.Context, c *live.Cluster) ([]kube.Collection, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	client, err := c.Client(ctx)
+	if err == nil {
+		err = knock(ctx, client, live.AnswerTimeout)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client.Dump(ctx)
+}
+
+func gatherNode(ctx context.Context, c *live.Cluster, node state.Node) []logPart {
+	type command struct {
+		file, script  string
+		quotesCluster bool
+	}
+	commands := []command{
+		{"journal.log", "journalctl --no-pager", true},
+		{"kubelet.log", "journalctl --no-pager --unit kubelet", true},
+		{"containerd.log", "journalctl --no-pager --unit containerd", true},
+		{"containers.txt", "crictl pods; crictl ps --all", false},
+		{"images.log", "crictl images", false},
+		{"kubernetes-version.txt", "kubelet --version; containerd --version; uname -a", false},
+		{"system.txt", "df -h; cat /proc/meminfo; ip address; ip route; systemctl --no-pager --failed", false},
+	}
+	if node.Name == c.Profile.Nodes[0].Name {
+		const events = "HOME=/run/devk kubectl --kubeconfig=/etc/kubernetes/admin.conf --request-timeout=10s events --all-namespaces"
+		commands = append(commands, command{"events.txt", events, true})
+	}
+	parts := []logPart{consolePart(ctx, c, node, node.Name+"/serial.log")}
+	err := c.OnNode(ctx, node.Name, func(runner driver.Runner) error {
+		for _, command := range commands {
+			output, err := shell.Output(ctx, runner, "set +e\n"+command.script)
+			parts = append(parts, logPart{path.Join(node.Name, command.file), output + "\n", err, command.quotesCluster})
 		}
-		return client.Dump(brief, func(resource string, objects []byte, err error) error {
-			return e.write("objects/"+resource+".yaml", objects, err)
+		return eachPodLog(ctx, runner, func(name string, log []byte, err error) {
+			parts = append(parts, logPart{path.Join(node.Name, name), string(log), err, true})
 		})
 	})
-	for _, node := range c.Profile.Nodes {
-		group.Go(func() error { return e.node(ctx, c, node) })
+	if err != nil {
+		parts = append(parts, logPart{name: node.Name + "/error.txt", failure: err})
 	}
-	return cmp.Or(group.Wait(), ctx.Err())
+	return parts
 }
 
-type exporter struct {
-	root *os.Root
-	// known hides the values of the cluster's own Secrets, in whatever form they turn up.
-	known *strings.Replacer
+func eachPodLog(ctx context.Context, runner driver.Runner, take func(name string, log []byte, err error)) error {
+	return hostcmd.Feed(func(out io.Writer) error {
+		// A log that grows meanwhile is no failure. One that the kubelet has compressed is old, and is not exported.
+		return shell.Stream(ctx, runner, "mkdir -p /var/log/pods; tar -c --exclude='*.gz' -C /var/log pods || [ $? = 1 ]", out)
+	}, func(archive io.Reader) error {
+		defer func() { _, _ = io.Copy(io.Discard, archive) }()
+		return cache.EachEntry(archive, func(header *tar.Header, content io.Reader) error {
+			if header.Typeflag == tar.TypeReg {
+				const maxLogBytes = 64 << 20
+				log, err := io.ReadAll(io.LimitReader(content, maxLogBytes))
+				take(header.Name, log, err)
+			}
+			return nil
+		})
+	})
 }
 
-func (e exporter) write(name string, content []byte, failure error) error {
+// exportFolder filters all that is written to it.
+type exportFolder struct {
+	root    *os.Root
+	filter  *redact.Filter
+	written map[string]bool
+}
+
+func (f exportFolder) writePart(part logPart) error {
+	// The folder of a pod's log is named after the pod and the container, and such a name can be a Secret's value too.
+	if node, pod, isOfPod := strings.Cut(part.name, "/pods/"); isOfPod {
+		part.name = node + "/pods/" + f.filter.Text(pod)
+	}
+	return f.write(part.name, []byte(f.filter.Text(part.text)), part.failure)
+}
+
+func (f exportFolder) writeObjects(name string, collection kube.Collection) error {
+	if collection.Failure != nil {
+		return f.write(name, nil, collection.Failure)
+	}
+	for _, object := range collection.Objects {
+		f.filter.Object(object)
+	}
+	content, err := yaml.Marshal(collection.Objects)
+	return f.write(name, content, err)
+}
+
+func (f exportFolder) write(name string, filtered []byte, failure error) error {
 	if failure != nil {
-		content = fmt.Appendf(content, "\n# %v\n", failure)
+		filtered = fmt.Appendf(filtered, "\n# %v\n", f.filter.Error(failure))
 	}
-	err := e.root.MkdirAll(path.Dir(name), 0o700)
+	// Two names may have become the same by being filtered.
+	for f.written[name] {
+		name += "+"
+	}
+	f.written[name] = true
+	err := f.root.MkdirAll(path.Dir(name), 0o700)
 	if err == nil {
-		err = e.root.WriteFile(name, []byte(redact.Secrets(e.known.Replace(string(content)))), 0o600)
+		err = f.root.WriteFile(name, filtered, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("saving logs: %w", err)
 	}
 	return nil
-}
-
-func (e exporter) node(ctx context.Context, c *live.Cluster, node state.Node) error {
-	var console bytes.Buffer
-	err := c.Driver.Console(ctx, c.Machine(node), &console)
-	if err := e.write(node.Name+"/serial.log", console.Bytes(), err); err != nil {
-		return err
-	}
-	var unwritten error
-	err = c.OnNode(ctx, node.Name, func(runner driver.Runner) error {
-		for name, script := range map[string]string{
-			"journal.log": "journalctl --no-pager", "kubelet.log": "journalctl --no-pager --unit kubelet", "containerd.log": "journalctl --no-pager --unit containerd",
-			"containers.txt": "crictl pods; crictl ps --all", "images.log": "crictl images", "kubernetes-version.txt": "kubelet --version; containerd --version; uname -a",
-			"system.txt": "df -h; cat /proc/meminfo; ip address; ip route; systemctl --no-pager --failed", "events.txt": eventsScript(c, node),
-		} {
-			if script != "" {
-				output, err := shell.Output(ctx, runner, "set +e\n"+script)
-				unwritten = errors.Join(unwritten, e.write(path.Join(node.Name, name), []byte(output+"\n"), err))
-			}
-		}
-		return hostcmd.Feed(func(out io.Writer) error {
-			// A log that grows meanwhile is no failure. One that is compressed could not be rid of secrets.
-			return shell.Stream(ctx, runner, "mkdir -p /var/log/pods; tar -c --exclude='*.gz' -C /var/log pods || [ $? = 1 ]", out)
-		}, func(archive io.Reader) error {
-			defer func() { _, _ = io.Copy(io.Discard, archive) }()
-			return cache.EachEntry(archive, func(header *tar.Header, content io.Reader) error {
-				if header.Typeflag != tar.TypeReg {
-					return nil
-				}
-				const maxLogBytes = 64 << 20
-				log, err := io.ReadAll(io.LimitReader(content, maxLogBytes))
-				return e.write(path.Join(node.Name, header.Name), log, err)
-			})
-		})
-	})
-	if err != nil {
-		return errors.Join(unwritten, e.write(node.Name+"/error.txt", nil, err))
-	}
-	return unwritten
-}
-
-// eventsScript has the first node list the cluster's events in order of time.
-func eventsScript(c *live.Cluster, node state.Node) string {
-	if node.Name != c.Profile.Nodes[0].Name {
-		return ""
-	}
-	return "HOME=/run/devk kubectl --kubeconfig=/etc/kubernetes/admin.conf --request-timeout=10s events --all-namespaces"
 }

@@ -89,7 +89,7 @@ func examinePods(ctx context.Context, c *live.Cluster, client *kube.Client, x *e
 			problem = reason.WorkloadFails.New("The pod {name} cannot pull {image}, which is on this computer", "name", trouble.Pod, "image", image).
 				WithFix("Run devk start --host-images, or: {command}", "command", "devk image load "+image)
 		}
-		*x = append(*x, Finding{Hop: "pod", Problem: problem.Because(errors.New(trouble.Said)), Optional: true})
+		*x = append(*x, Finding{Hop: "pod", Problem: problem.Because(redact.Quote(trouble.Said)), Optional: true})
 	}
 }
 
@@ -100,22 +100,21 @@ func (x *examination) noteFaults(hop string, title msg.Message, faults []health.
 	return len(faults) == 0 && x.note(hop, title, nil)
 }
 
-// Problems returns the few lines that say what is wrong with a cluster and its pods.
+// Problems returns the few lines that say what is wrong with a cluster and its pods, without secrets.
 func Problems(ctx context.Context, c *live.Cluster) string {
 	var x examination
 	if host, up := examineMachines(ctx, c, &x); up {
 		examineKubernetes(ctx, c, host, &x)
 	}
+	screenProblems(ctx, c, x.problems())
 	var lines strings.Builder
 	// Without the file there is no failure to tell of.
 	log, _ := os.ReadFile(startLogPath(c))
 	if failure := regexp.MustCompile(`"start ended" error=(?s:(".*"|<\n.*))`).FindSubmatch(log); failure != nil {
 		lines.WriteString("The last start failed: " + strings.Trim(string(failure[1]), "<>\" \n\t") + "\n")
 	}
-	for _, finding := range x {
-		if finding.Problem != nil {
-			lines.WriteString(finding.Problem.Error() + "\n")
-		}
+	for _, problem := range x.problems() {
+		lines.WriteString(problem.Error() + "\n")
 	}
-	return redact.Secrets(lines.String())
+	return c.Env.Filter.Text(lines.String())
 }

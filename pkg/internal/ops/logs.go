@@ -8,10 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/state"
 	"devk/pkg/internal/sys/files"
 	"devk/pkg/internal/sys/shell"
 )
@@ -26,47 +28,62 @@ func SaveStartLog(c *live.Cluster, log []byte) error {
 	if _, err := c.Env.Profiles.Load(c.Profile.Name); reason.NotFound.Is(err) {
 		return nil
 	}
-	return files.Write(startLogPath(c), log, 0o600)
+	// Each line was filtered as it was logged, but a start that fails learns the cluster's Secrets only at its end.
+	return files.Write(startLogPath(c), []byte(c.Env.Filter.Text(string(log))), 0o600)
 }
 
-// Logs writes what there is to read of a node, running or not. A part that
+// logPart is one file of an export, or one section of `devk logs`, before it is filtered.
+type logPart struct {
+	name, text string
+	// failure says why the text is missing or cut short.
+	failure error
+	// quotesCluster is true of text that may hold the value of any Secret.
+	quotesCluster bool
+}
+
+func startLogPart(c *live.Cluster, name string) logPart {
+	log, err := os.ReadFile(startLogPath(c))
+	return logPart{name: name, text: string(log), failure: err}
+}
+
+// consolePart has what the kernel and systemd printed, which explains a node that does not boot. A host that exists
+// without devk has no console, and its driver answers with containerd's journal.
+func consolePart(ctx context.Context, c *live.Cluster, node state.Node, name string) logPart {
+	var console strings.Builder
+	err := c.Driver.Console(ctx, c.Machine(node), &console)
+	return logPart{name: name, text: console.String(), failure: err, quotesCluster: c.Adopts()}
+}
+
+// Logs writes what there is to read of a node, running or not, without secrets. A part that
 // cannot be had says why, and does not keep the others back.
 func Logs(ctx context.Context, c *live.Cluster, nodeName string, lines int, out io.Writer) error {
 	node, err := c.Profile.Node(nodeName)
 	if err != nil {
 		return err
 	}
-	for _, part := range []struct {
-		title string
-		write func() error
-	}{
-		{"last start", func() error {
-			log, err := os.ReadFile(startLogPath(c))
-			if err == nil {
-				_, err = out.Write(log)
-			}
-			return err
-		}},
-		{"console", func() error { return c.Driver.Console(ctx, c.Machine(node), out) }},
-		{"node", func() error {
-			return c.OnNode(ctx, node.Name, func(runner driver.Runner) error {
-				return shell.Stream(ctx, runner, shell.Vars("lines", strconv.Itoa(lines))+logsScript, out)
-			})
-		}},
-	} {
-		if _, err := fmt.Fprintf(out, "\n==> %s <==\n", part.title); err != nil {
-			return err
+	var onNode strings.Builder
+	err = c.OnNode(ctx, node.Name, func(runner driver.Runner) error {
+		return shell.Stream(ctx, runner, shell.Vars("lines", strconv.Itoa(lines))+logsScript, &onNode)
+	})
+	parts := []logPart{
+		startLogPart(c, "last start"),
+		consolePart(ctx, c, node, "console"),
+		{name: "node", text: onNode.String(), failure: err, quotesCluster: true},
+	}
+	unreadable := c.LearnSecrets(ctx)
+	var text strings.Builder
+	for _, part := range parts {
+		if part.quotesCluster && part.text != "" && unreadable != nil {
+			part.text = leftOutNote("the logs of the node's services and of the system's pods", unreadable)
 		}
-		if err := part.write(); err != nil {
-			_, _ = fmt.Fprintln(out, err)
+		fmt.Fprintf(&text, "\n==> %s <==\n%s", part.name, c.Env.Filter.Text(part.text))
+		if part.failure != nil {
+			fmt.Fprintln(&text, c.Env.Filter.Error(part.failure))
 		}
 	}
-	return ctx.Err()
-}
-
-// FollowLogs writes a node's journal as it grows, until ctx ends.
-func FollowLogs(ctx context.Context, c *live.Cluster, nodeName string, lines int, out io.Writer) error {
-	return c.OnNode(ctx, nodeName, func(runner driver.Runner) error {
-		return shell.Stream(ctx, runner, "journalctl --follow --lines "+strconv.Itoa(lines), out)
-	})
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	_, err = io.WriteString(out, text.String())
+	return err
 }

@@ -119,6 +119,9 @@ func Statuses(ctx context.Context, c *live.Cluster, nodes []state.Node) ([]Statu
 		return nil
 	})
 	problems = slices.DeleteFunc(problems, func(problem *reason.Error) bool { return problem == nil })
+	ctx, cancel := context.WithTimeout(ctx, live.AnswerTimeout)
+	defer cancel()
+	screenProblems(ctx, c, problems)
 	return statuses, slices.CompactFunc(problems, func(a, b *reason.Error) bool { return a.Error() == b.Error() })
 }
 

@@ -30,7 +30,7 @@ type Fault struct {
 func broken(part string, message msg.Message, said string) Fault {
 	problem := &reason.Error{ID: reason.Unhealthy, Message: message}
 	if said != "" {
-		problem = problem.Because(errors.New(redact.Secrets(said)))
+		problem = problem.Because(redact.Quote(said))
 	}
 	return Fault{part, problem}
 }

@@ -1,7 +1,8 @@
 # Prints a line for each part of the node that does not work: its name, a tab, and what it last said.
 # $static names the static pods that the node should have, and $scheduler and $controllers are their addresses.
 set +e
-fault() { printf '%s\t%s\n' "$1" "$(tail -n 3 <<<"$2" | cut -c 1-600 | paste -sd ' ')"; }
+# devk shortens the lines further once it has removed the secrets, which it could miss in a line that was cut here.
+fault() { printf '%s\t%s\n' "$1" "$(tail -n 3 <<<"$2" | cut -c 1-65536 | paste -sd ' ')"; }
 errors() { grep -aE '^(Error|error|flag provided|invalid value|panic|F[0-9]{4} )|"command failed"|"level":"(fatal|panic)"|level=fatal|^containerd: ' | tail -n 1; }
 
 service() {

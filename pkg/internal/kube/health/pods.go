@@ -13,14 +13,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/report/redact"
 )
 
 // Trouble is why a pod does not run.
 type Trouble struct {
 	// Pod is NAMESPACE/NAME.
 	Pod string
-	// Said is empty for a pod that is fine, or just slow.
+	// Said is empty for a pod that is fine, or just slow. It may be long, and may hold secrets.
 	Said string
 	// Unpulled is the image that could not be had, if that is why.
 	Unpulled string
@@ -42,7 +41,7 @@ func OfPods(ctx context.Context, client *kube.Client) (troubles []Trouble, err e
 }
 
 func trouble(ctx context.Context, client *kube.Client, pod corev1.Pod) (found Trouble) {
-	defer func() { found.Pod, found.Said = pod.Namespace+"/"+pod.Name, redact.Secrets(found.Said) }()
+	defer func() { found.Pod = pod.Namespace + "/" + pod.Name }()
 	if kube.PodSettled(pod) || pod.DeletionTimestamp != nil {
 		return found
 	}
@@ -74,7 +73,6 @@ func trouble(ctx context.Context, client *kube.Client, pod corev1.Pod) (found Tr
 
 // lastWords prefers the line that begins a panic to the stack that follows it.
 func lastWords(ctx context.Context, client *kube.Client, pod corev1.Pod, container corev1.ContainerStatus) string {
-	const longest = 300
 	log, err := client.Request(http.MethodGet, "/api/v1/namespaces/"+pod.Namespace+"/pods/"+pod.Name+"/log").Param("container", container.Name).
 		Param("tailLines", "200").Param("previous", strconv.FormatBool(container.State.Running != nil)).DoRaw(ctx)
 	if err != nil {
@@ -85,5 +83,5 @@ func lastWords(ctx context.Context, client *kube.Client, pod corev1.Pod, contain
 	if at := slices.IndexFunc(lines, regexp.MustCompile(`^(panic:|fatal error:|Exception in thread|thread .* panicked)`).MatchString); at >= 0 {
 		line = lines[at]
 	}
-	return strings.ToValidUTF8(line[:min(len(line), longest)], "")
+	return strings.ToValidUTF8(line, "")
 }

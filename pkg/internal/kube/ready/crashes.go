@@ -3,11 +3,11 @@ package ready
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"strings"
 	"time"
 
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/report/redact"
 	"devk/pkg/internal/sys/shell"
 )
 
@@ -59,7 +59,7 @@ func (w Waiter) lookForCrashes(ctx context.Context) error {
 }
 
 func crashed(component, lastWords string) error {
-	crash := reason.ComponentCrashed.New("{component} exits as soon as it starts", "component", component).Because(errors.New(lastWords))
+	crash := reason.ComponentCrashed.New("{component} exits as soon as it starts", "component", component).Because(redact.Quote(lastWords))
 	if strings.Contains(lastWords, "inotify") || strings.Contains(lastWords, "too many open files") {
 		return crash.WithFix("Run: {command}", "command", raiseInotify)
 	}

@@ -29,9 +29,6 @@ type Filter struct {
 // span is the part of a text from one byte offset up to another.
 type span struct{ from, to int }
 
-// Secrets hides the credentials that have a usual form.
-func Secrets(text string) string { return new(Filter).Text(text) }
-
 // Text returns the text without its secrets.
 func (f *Filter) Text(text string) string {
 	f.mu.RLock()
