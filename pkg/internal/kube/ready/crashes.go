@@ -3,6 +3,7 @@ package ready
 import (
 	"context"
 	_ "embed"
+	"regexp"
 	"strings"
 	"time"
 
@@ -62,6 +63,10 @@ func crashed(component, lastWords string) error {
 	crash := reason.ComponentCrashed.New("{component} exits as soon as it starts", "component", component).Because(redact.Quote(lastWords))
 	if strings.Contains(lastWords, "inotify") || strings.Contains(lastWords, "too many open files") {
 		return crash.WithFix("Run: {command}", "command", raiseInotify)
+	}
+	if gate := regexp.MustCompile(`unrecognized feature gate: (\w+)`).FindStringSubmatch(lastWords); gate != nil {
+		return crash.WithFix("This version of Kubernetes has no gate {gate}. Take it out of your flags or cluster file, "+
+			"and run: devk start --feature-gates=-{gate}", "gate", gate[1])
 	}
 	return crash
 }

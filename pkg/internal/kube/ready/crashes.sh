@@ -1,11 +1,13 @@
 # Prints the name and last words of a component that fails as it starts, if any.
 # Only what happened since devk last touched the node counts. One line, "gave up", is for revive.sh.
 since=$(stat -c %Y /run/devk/started)
+# A component prints these whether or not it fails.
+notices='^([IW][0-9]{4} |Flag --|\[(INFO|WARNING)\])|"level":"(info|warn)"'
 
 kubelet=$(journalctl --unit kubelet --since "@$since" --output cat)
 if (($(grep -c 'Failed with result' <<<"$kubelet" || true) >= 2)); then
 	echo kubelet
-	grep -vE '^(I[0-9]{4} |Flag --|kubelet.service|St(art|opp)ed )' <<<"$kubelet" | tail -n 1
+	{ grep -E '^panic|"command failed"' <<<"$kubelet" || grep -vE "$notices|^(kubelet.service|St(art|opp)ed )" <<<"$kubelet"; } | tail -n 1
 	exit 0
 fi
 
@@ -21,7 +23,8 @@ for id in $(crictl ps --quiet --state exited --label io.kubernetes.pod.namespace
 	[[ $(journalctl --unit containerd --since "@$since" --output cat) != *"StopContainer for \\\"$id"* ]] || continue
 	log=$(crictl logs "$id" 2>&1) || continue
 	echo "$name"
-	grep -m 3 -E '^(Error|error|flag provided|invalid value|panic)|"command failed"|"level":"fatal"' <<<"$log" || tail -n 3 <<<"$log"
+	grep -m 3 -E '^(Error|error|flag provided|invalid value|panic)|"command failed"|"level":"fatal"' <<<"$log" ||
+		{ grep -vE "$notices" <<<"$log" || echo "it exited with $code, and logged no error"; } | tail -n 3
 	exit 0
 done
 echo "${note-}"

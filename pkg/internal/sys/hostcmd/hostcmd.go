@@ -4,7 +4,6 @@ package hostcmd
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -24,22 +23,6 @@ type Command struct {
 	Dir   string
 	Stdin io.Reader
 }
-
-// Error is a program's failure, with the end of what it wrote to standard error.
-type Error struct {
-	Program string
-	Stderr  string
-	Err     error
-}
-
-func (e *Error) Error() string {
-	if e.Stderr == "" {
-		return fmt.Sprintf("%s: %v", e.Program, e.Err)
-	}
-	return fmt.Sprintf("%s: %s", e.Program, e.Stderr)
-}
-
-func (e *Error) Unwrap() error { return e.Err }
 
 // Environ is the whole environment that the program gets.
 func (c Command) Environ() []string {
@@ -65,16 +48,9 @@ func (c Command) Output(ctx context.Context, log *slog.Logger) (string, error) {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		return "", &Error{Program: strings.Join(c.Args[:min(2, len(c.Args))], " "), Stderr: Tail(stderr.String()), Err: err}
+		return "", &Error{Program: strings.Join(c.Args[:min(2, len(c.Args))], " "), Stderr: Complaint(stderr.String()), Err: err}
 	}
 	return strings.TrimSpace(stdout.String()), nil
-}
-
-// Tail returns the last lines of a program's output, where its complaint is.
-func Tail(output string) string {
-	const keep = 12
-	lines := strings.Split(strings.TrimSpace(output), "\n")
-	return strings.Join(lines[max(0, len(lines)-keep):], "\n")
 }
 
 // Feed runs consume on what produce writes. If both fail, the one that failed
