@@ -15,6 +15,16 @@ import (
 type folder struct {
 	root     *os.Root
 	readOnly bool
+	modes    *folderModes
+}
+
+// newServer serves a folder to the node that sends the requests.
+func newServer(root *os.Root, readOnly bool, requests io.Reader, answers io.WriteCloser) *sftp.RequestServer {
+	files := folder{root: root, readOnly: readOnly, modes: &folderModes{requests: requests, modes: map[string]fs.FileMode{}}}
+	return sftp.NewRequestServer(struct {
+		io.Reader
+		io.WriteCloser
+	}{files.modes, answers}, sftp.Handlers{FileGet: files, FilePut: files, FileCmd: files, FileList: files})
 }
 
 func local(path string) string { return filepath.Join(".", filepath.FromSlash(path)) }
@@ -37,7 +47,40 @@ func (f folder) OpenFile(r *sftp.Request) (sftp.WriterAtReaderAt, error) {
 			flags |= flag
 		}
 	}
-	return f.root.OpenFile(local(r.Filepath), flags, 0o666)
+	attributes := r.Attributes()
+	if !asked.Creat || !r.AttrFlags().Permissions || attributes == nil {
+		return f.root.OpenFile(local(r.Filepath), flags, 0o666)
+	}
+	return f.create(local(r.Filepath), flags, allowedMode(attributes, false))
+}
+
+// create gives a new file exactly the mode that was asked for. The node has applied the pod's umask to that mode, and
+// devk's own umask must not count as well. A file that exists keeps its mode.
+func (f folder) create(name string, flags int, mode fs.FileMode) (*os.File, error) {
+	file, err := f.root.OpenFile(name, flags|os.O_EXCL, mode)
+	if errors.Is(err, fs.ErrExist) {
+		return f.root.OpenFile(name, flags, mode)
+	} else if err == nil {
+		// A file system that has no modes, such as FAT, refuses this and still holds the file.
+		_ = file.Chmod(mode)
+	}
+	return file, err
+}
+
+// mkdir is create for a folder, which may also inherit the set-group-ID bit.
+func (f folder) mkdir(path string) error {
+	mode, asked := f.modes.take(path)
+	if !asked {
+		return f.root.Mkdir(local(path), 0o777)
+	}
+	if err := f.root.Mkdir(local(path), mode.Perm()); err != nil {
+		return err
+	}
+	info, err := f.root.Stat(local(path))
+	if err == nil {
+		_ = f.root.Chmod(local(path), mode|info.Mode()&fs.ModeSetgid)
+	}
+	return err
 }
 
 func (f folder) Filecmd(r *sftp.Request) error {
@@ -52,7 +95,7 @@ func (f folder) Filecmd(r *sftp.Request) error {
 	case "Remove", "Rmdir":
 		return f.root.Remove(name)
 	case "Mkdir":
-		return f.root.Mkdir(name, 0o777)
+		return f.mkdir(r.Filepath)
 	case "Link":
 		return f.root.Link(name, local(r.Target))
 	case "Symlink":
@@ -64,22 +107,34 @@ func (f folder) Filecmd(r *sftp.Request) error {
 
 // setAttributes ignores owners: files stay those of the user who shares them.
 func (f folder) setAttributes(name string, set sftp.FileAttrFlags, to *sftp.FileStat) (err error) {
-	if set.Size {
-		file, err := f.root.OpenFile(name, os.O_WRONLY, 0)
-		if err == nil {
-			err = errors.Join(file.Truncate(int64(to.Size)), file.Close())
-		}
-		if err != nil {
-			return err
-		}
+	var info fs.FileInfo
+	if set.Size || set.Permissions {
+		info, err = f.root.Stat(name)
 	}
-	if set.Permissions {
-		err = f.root.Chmod(name, to.FileMode().Perm())
+	if set.Size && err == nil {
+		err = f.truncate(name, info.Mode(), int64(to.Size))
+	}
+	if set.Permissions && err == nil {
+		err = f.root.Chmod(name, allowedMode(to, info.IsDir()))
 	}
 	if set.Acmodtime && err == nil {
 		err = f.root.Chtimes(name, time.Unix(int64(to.Atime), 0), time.Unix(int64(to.Mtime), 0))
 	}
 	return err
+}
+
+// truncate also works on a file that was created read-only. The node may still have it open for writing, as cp does
+// with a sparse file, but the library names it only by its path.
+func (f folder) truncate(name string, mode fs.FileMode, size int64) error {
+	const ownerWrites = 0o200
+	if mode&ownerWrites == 0 && f.root.Chmod(name, mode|ownerWrites) == nil {
+		defer func() { _ = f.root.Chmod(name, mode) }()
+	}
+	file, err := f.root.OpenFile(name, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(size), file.Close())
 }
 
 func (f folder) Filelist(r *sftp.Request) (sftp.ListerAt, error) {

@@ -10,22 +10,27 @@ import (
 	"github.com/pkg/sftp"
 )
 
-func connect(t *testing.T, dir string, readOnly bool) *sftp.Client {
+// serveInTest returns the node's end of a connection.
+func serveInTest(t *testing.T, dir string, readOnly bool) net.Conn {
 	t.Helper()
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
 	near, far := net.Pipe()
-	files := folder{root, readOnly}
-	go func() {
-		_ = sftp.NewRequestServer(far, sftp.Handlers{FileGet: files, FilePut: files, FileCmd: files, FileList: files}).Serve()
-	}()
+	go func() { _ = newServer(root, readOnly, far, far).Serve() }()
+	t.Cleanup(func() { _ = errors.Join(near.Close(), root.Close()) })
+	return near
+}
+
+func connect(t *testing.T, dir string, readOnly bool) *sftp.Client {
+	t.Helper()
+	near := serveInTest(t, dir, readOnly)
 	client, err := sftp.NewClientPipe(near, near)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = errors.Join(client.Close(), root.Close()) })
+	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
 

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/pkg/sftp"
 	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
@@ -56,11 +55,7 @@ func serve(ctx context.Context, runner driver.Runner, request Request) error {
 	}
 	defer toNode.Close()
 	questions, fromNode := io.Pipe()
-	files := folder{root: root, readOnly: request.ReadOnly}
-	server := sftp.NewRequestServer(struct {
-		io.Reader
-		io.WriteCloser
-	}{bufio.NewReader(questions), answers}, sftp.Handlers{FileGet: files, FilePut: files, FileCmd: files, FileList: files})
+	server := newServer(root, request.ReadOnly, bufio.NewReader(questions), answers)
 
 	options := sshfsOptions + ",uid=" + strconv.Itoa(int(request.UID)) + ",gid=" + strconv.Itoa(int(request.GID))
 	if request.ReadOnly {
