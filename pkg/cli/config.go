@@ -10,6 +10,7 @@ import (
 
 	"devk/pkg/internal/compat/clusterfile"
 	"devk/pkg/internal/compat/settings"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/reason"
 )
 
@@ -81,7 +82,10 @@ func (a *app) convertCommand() *cobra.Command {
 			return err
 		}
 		file.Name = cmp.Or(naming.Given, file.Name)
-		a.warnOf(file.Refusal())
+		if len(file.Refused) > 0 {
+			a.warnOf(reason.Of(file.Refusal()).WithFix("The converted file does without it. Check that your cluster can too."))
+		}
+		a.warnOf(ops.CheckSettings(a.env, cmp.Or(file.Name, a.profile), file.Cluster))
 		return a.printFile(file)
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil

@@ -34,6 +34,7 @@ type Cluster struct {
 	ServiceRanges []netip.Prefix `flag:"service-cluster-ip-range" key:"serviceCIDR" format:"service ranges" fixed:"true" help:"Range of Services' addresses, and one for IPv6 after a comma (default 10.96.0.0/12)"`
 	PodRanges     []netip.Prefix `flag:"pod-network-cidr" key:"podCIDR" format:"pod ranges" fixed:"true" help:"Range of pods' addresses, and one for IPv6 after a comma (default 10.244.0.0/16)"`
 	DNSDomain     *string        `flag:"dns-domain" key:"dnsDomain" format:"domain" fixed:"true" help:"The cluster's DNS domain (default cluster.local)"`
+	DNSSearch     []string       `flag:"dns-search" key:"dnsSearch" format:"search domains" fixed:"true" help:"Domains that pods search after the cluster's own, or . for none (default: those of this computer)"`
 	NodePortRange *string        `flag:"node-port-range" key:"nodePortRange" format:"port range" help:"Range of NodePorts (default 30000-32767)"`
 
 	Subnet        *netip.Prefix `flag:"subnet" key:"subnet" format:"subnet" fixed:"true" help:"Subnet of the cluster's network (default: the first that is free)"`

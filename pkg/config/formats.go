@@ -98,6 +98,7 @@ func formats() map[string]Format {
 		"APIs":                editable(list(List, "api=bool", "api/alpha=true", parseRuntimeConfig)),
 		"kubeadm patches":     whole(Repeated, YAMLType, "{kind: KubeletConfiguration, maxPods: 200}", ParseKubeadmPatches, slices.Clone),
 		"containerd patches":  list(Repeated, TOMLType, "debug = {level = 'debug'}", parseContainerdPatch),
+		"search domains":      list(List, "domains", "corp.example", parseSearchDomain),
 		"addons":              list(List, NameOrPathType, "ingress", asTyped),
 		"files":               list(Repeated, PathType, "", asTyped),
 	}

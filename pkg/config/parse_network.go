@@ -104,6 +104,16 @@ func parseDomain(text string) (string, error) {
 	return domain, nil
 }
 
+// NoDomain is the one item of a DNSSearch that has no domains. An empty list would leave the choice to this computer.
+const NoDomain = "."
+
+func parseSearchDomain(text string) (string, error) {
+	if text == NoDomain {
+		return text, nil
+	}
+	return parseDomain(text)
+}
+
 func parseCertificateName(text string) (string, error) {
 	if rest, wildcard := strings.CutPrefix(text, "*."); wildcard {
 		domain, err := parseDomain(rest)

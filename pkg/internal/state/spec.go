@@ -34,6 +34,8 @@ type Spec struct {
 	SharedNetwork     string `json:"SharedNetwork,omitempty"`
 	KindName          string `json:"KindName,omitempty"`
 	Namespace         string `json:"Namespace,omitempty"`
+	// DNSSearch is empty for the domains that this computer searches, and has only config.NoDomain for none.
+	DNSSearch []string `json:"DNSSearch,omitempty"`
 
 	// Addons has the enabled ones, by name or by the path of their folder.
 	Addons             map[string]bool `json:"Addons,omitempty"`

@@ -97,12 +97,12 @@ func (r *reader) asFlag(s config.Setting, text string) string {
 	return text
 }
 
-// truth turns YAML's older words for a Boolean into those that flags take.
+// truth turns each of YAML's words for a Boolean into one of those that flags take.
 func truth(text string) string {
 	switch strings.ToLower(text) {
-	case "yes", "on":
+	case "true", "yes", "y", "on":
 		return "true"
-	case "no", "off":
+	case "false", "no", "n", "off":
 		return "false"
 	default:
 		return text

@@ -3,6 +3,7 @@ package clusterfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -82,8 +83,22 @@ func Parse(path string, data []byte, naming Naming, resolver settings.Resolver) 
 	if err != nil {
 		return File{}, err
 	}
-	r := &reader{resolver: resolver, naming: naming, path: path, dir: dir, budget: maxExpandedMiB << 20, judged: map[string]bool{}}
-	root, err := r.document(data)
+	blank := reader{resolver: resolver, naming: naming, path: path, dir: dir, budget: maxExpandedMiB << 20}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return File{}, blank.syntaxError(text, err)
+	}
+	file, err := blank.read(text)
+	if err = cmp.Or(blank.blameOddSpace(text, err), err); err != nil {
+		return File{}, abridgedError(err)
+	}
+	return file, nil
+}
+
+// read works on a copy of the reader, so that a text can be read more than once.
+func (r reader) read(text []byte) (File, error) {
+	r.judged = map[string]bool{}
+	root, err := r.document(text)
 	if err != nil {
 		return File{}, err
 	}
@@ -91,9 +106,7 @@ func Parse(path string, data []byte, naming Naming, resolver settings.Resolver) 
 }
 
 // document returns the file's one document.
-func (r *reader) document(data []byte) (*yaml.Node, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	var root *yaml.Node
+func (r *reader) document(text []byte) (root *yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); err == nil; {
 		var document yaml.Node
 		if err = decoder.Decode(&document); err != nil || isNull(document.Content[0]) {
@@ -129,7 +142,27 @@ func (r *reader) at(line int, err error) error {
 	if err == nil {
 		return nil
 	}
-	located := *reason.Of(err)
+	located := reason.Of(err).MapValues(abridged)
 	located.Message = msg.New("{path}:{line}: {problem}", "path", r.path, "line", strconv.Itoa(line), "problem", located.Message.String())
-	return &located
+	return located
+}
+
+// abridged cuts a text that is far too long to be read, such as a file that was pasted in as a value.
+func abridged(text string) string {
+	const tooLong, shown = 2000, 240
+	if len(text) < tooLong {
+		return text
+	}
+	return msg.Clip(text, shown)
+}
+
+// abridgedError bounds each part of a failure, any of which may repeat a value from the file.
+func abridgedError(err error) error {
+	problem := reason.Of(err).MapValues(abridged)
+	if problem.Cause != nil {
+		if cause := problem.Cause.Error(); abridged(cause) != cause {
+			problem.Cause = errors.New(abridged(cause))
+		}
+	}
+	return problem
 }

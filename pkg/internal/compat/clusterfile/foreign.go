@@ -61,14 +61,14 @@ func (r *reader) translate(entries []pair, read func([]pair) error) (File, error
 
 // ignore names an option that no workload could miss.
 func (r *reader) ignore(option, why string) {
-	if note := option + ": " + why; !slices.Contains(r.foreign.Ignored, note) {
+	if note := abridged(option + ": " + why); !slices.Contains(r.foreign.Ignored, note) {
 		r.foreign.Ignored = append(r.foreign.Ignored, note)
 	}
 }
 
 // refuse names an option without which the cluster would not be the one that was asked for.
 func (r *reader) refuse(option, why string) {
-	if note := option + ": " + why; !slices.Contains(r.foreign.Refused, note) {
+	if note := abridged(option + ": " + why); !slices.Contains(r.foreign.Refused, note) {
 		r.foreign.Refused = append(r.foreign.Refused, note)
 	}
 }

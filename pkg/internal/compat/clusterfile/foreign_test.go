@@ -75,7 +75,7 @@ func savedVariously(t *testing.T, clean string) map[string]string {
 func TestWhatCannotBeHonouredIsNamed(t *testing.T) {
 	for option, text := range map[string]string{
 		"networking.ipFamily":             "networking: {ipFamily: ipv6}",
-		"networking.dnsSearch":            "networking: {dnsSearch: [corp.example]}",
+		"networking.dnsSearch":            "networking: {dnsSearch: [no_domain]}",
 		"nodes.image: all":                "nodes: [{image: 'kindest/node:v1.35.0'}, {role: worker, image: 'kindest/node:v1.36.1'}]",
 		"nodes.image: the tag":            "nodes: [{image: 'my/node:latest'}]",
 		"v1.29":                           "nodes: [{image: 'kindest/node:v1.29.2'}]",

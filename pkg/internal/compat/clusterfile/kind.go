@@ -34,7 +34,7 @@ func (r *reader) kind(entries []pair) error {
 	if err := r.dispatch(entries, fields{
 		"apiVersion": r.into(&apiVersion), "kind": r.into(&kind), "name": r.into(&r.foreign.Name),
 		"nodes": r.list(k.node), "networking": k.networking,
-		"featureGates": r.table(func(name, text string, line int) error { return r.set("feature-gates", name+"="+truth(text), line) }),
+		"featureGates": r.table(k.featureGate),
 		"runtimeConfig": r.table(func(api, text string, line int) error {
 			return r.set("runtime-config", api+"="+cmp.Or(truth(text), "true"), line)
 		}),
@@ -89,7 +89,7 @@ func (k *kindFile) finish(line int) error {
 		err = cmp.Or(err, k.set("kubeadm-patch", text, line))
 	}
 	if versions := slices.Compact(slices.Sorted(slices.Values(k.versions))); len(versions) > 1 {
-		k.refuse("nodes.image", "all nodes begin with one version; take single ones further with devk upgrade --node")
+		k.refuse("nodes.image", "all nodes begin with one version; take single ones further with devk upgrade --node=NAME")
 	} else if len(versions) == 1 {
 		err = cmp.Or(err, k.offer("nodes.image", "kubernetes-version", versions[0], line))
 	}
@@ -135,10 +135,13 @@ func (k *kindFile) networking(value *yaml.Node) error {
 			}
 			return k.set("cni", config.NoCNI, line)
 		}),
-		"dnsSearch": k.texts(func(string, int) error {
-			k.refuse("networking.dnsSearch", "nodes search the domains that this computer does; give pods a dnsConfig")
-			return nil
-		}),
+		"dnsSearch": func(value *yaml.Node) error {
+			before := len(k.given)
+			if err := k.flag("networking.dnsSearch", "dns-search")(value); err != nil || len(k.given) > before {
+				return err
+			}
+			return k.set("dns-search", config.NoDomain, value.Line)
+		},
 	})
 }
 
@@ -220,7 +223,7 @@ func (k *kindFile) mount(node *config.NodeSpec) visit {
 	}
 }
 
-func isTrue(text string) bool { return strings.EqualFold(truth(text), "true") }
+func isTrue(text string) bool { return truth(text) == "true" }
 
 func (k *kindFile) port(node *config.NodeSpec) visit {
 	return func(item *yaml.Node) error {

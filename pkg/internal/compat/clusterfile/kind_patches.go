@@ -43,12 +43,29 @@ func (k *kindFile) jsonPatches(patches *[]string) visit {
 }
 
 func (k *kindFile) addPatch(option string, patches *[]string, document string) {
-	parsed, err := config.ParseKubeadmPatches([]string{document})
+	parsed, err := config.ParseKubeadmPatches([]string{k.withoutEtcdFolder(option, document)})
 	if *patches = append(*patches, parsed...); errors.Is(err, config.ErrOldAPI) {
 		k.ignore(option, "one for a version before v1beta3, which kind skips too")
 	} else {
 		k.refuseFor(option, err)
 	}
+}
+
+// withoutEtcdFolder takes etcd's folder out of a patch. kind's users move it to a tmpfs for speed, which no workload can see.
+func (k *kindFile) withoutEtcdFolder(option, document string) string {
+	var patch map[string]any
+	// A patch that does not parse is for its own parser to refuse.
+	_ = sigsyaml.Unmarshal([]byte(document), &patch)
+	if _, moved, _ := unstructured.NestedString(patch, "etcd", "local", "dataDir"); !moved {
+		return document
+	}
+	unstructured.RemoveNestedField(patch, "etcd", "local", "dataDir")
+	rest, err := json.Marshal(patch)
+	if err != nil {
+		return document
+	}
+	k.ignore(option, "etcd.local.dataDir; etcd stays on the node's disk, so that the cluster outlasts a stop")
+	return string(rest)
 }
 
 // containerdPatch turns the old way to name mirrors, which containerd no longer takes beside the new, into devk's settings.

@@ -23,8 +23,11 @@ type rkeFile struct {
 }
 
 func isEmpty(node *yaml.Node) bool {
+	if node.Kind == yaml.AliasNode && node.Alias.Kind == yaml.ScalarNode {
+		node = node.Alias
+	}
 	if node.Kind == yaml.ScalarNode {
-		return isNull(node) || slices.Contains([]string{"", "0", "false"}, node.Value)
+		return isNull(node) || slices.Contains([]string{"", "0", "false"}, truth(node.Value))
 	}
 	for i, inner := range node.Content {
 		if isKey := node.Kind == yaml.MappingNode && i%2 == 0; !isKey && !isEmpty(inner) {
@@ -32,6 +35,11 @@ func isEmpty(node *yaml.Node) bool {
 		}
 	}
 	return node.Kind != yaml.AliasNode
+}
+
+// isOldFalse reports whether a value is a word such as "no", which is a Boolean only where a Boolean belongs.
+func isOldFalse(node *yaml.Node) bool {
+	return truth(node.Value) == "false" && !strings.EqualFold(node.Value, "false")
 }
 
 // section reads the known keys of a mapping, and names each other that has a value. Those in harmless are ignored, for the reason given.
@@ -49,8 +57,8 @@ func (k *rkeFile) entries(prefix string, entries []pair, known fields, harmless 
 	for _, entry := range entries {
 		key := entry.key.Value
 		switch read := known[key]; {
-		// A flag or a label may well be false.
-		case read != nil && (entry.value.Kind != yaml.ScalarNode || !isEmpty(entry.value)):
+		// A flag or a label may well be false, and a user or a host may be called "no".
+		case read != nil && (entry.value.Kind != yaml.ScalarNode || !isEmpty(entry.value) || isOldFalse(entry.value)):
 			if err := read(entry.value); err != nil {
 				return err
 			}
@@ -67,7 +75,7 @@ func (k *rkeFile) entries(prefix string, entries []pair, known fields, harmless 
 // choice reads a word, and gives a flag the value that stands for it.
 func (k *rkeFile) choice(option, flag string, values map[string]string, otherwise string) visit {
 	return k.text(func(text string, line int) error {
-		value, known := values[text]
+		value, known := values[truth(text)]
 		if !known {
 			k.refuse(option, text+"; "+otherwise)
 		}
@@ -188,7 +196,7 @@ func (k *rkeFile) services() visit {
 		"etcd": k.service("etcd", config.Etcd, fields{}, map[string]string{"snapshot": backups, "creation": backups, "retention": backups, "backup_config": backups, "uid": "etcd runs as root", "gid": "etcd runs as root"}),
 		"kube-api": k.service("kube-api", config.APIServer, fields{
 			"service_cluster_ip_range": k.flag("service_cluster_ip_range", "service-cluster-ip-range"), "service_node_port_range": k.flag("service_node_port_range", "node-port-range"),
-			"always_pull_images": k.choice("always_pull_images", "admission-plugins", map[string]string{"true": "AlwaysPullImages"}, "write true or false"),
+			"always_pull_images": k.choice("always_pull_images", "admission-plugins", map[string]string{"true": "AlwaysPullImages", "false": ""}, "write true or false"),
 		}, map[string]string{}),
 		"kube-controller": k.service("kube-controller", config.ControllerManager, fields{
 			"cluster_cidr": k.flag("cluster_cidr", "pod-network-cidr"), "service_cluster_ip_range": k.flag("service_cluster_ip_range", "service-cluster-ip-range"),
