@@ -96,22 +96,24 @@ func (r *Run) configure(ctx context.Context, m *member, withKubernetes bool) err
 		return err
 	}
 	changes := slices.Concat([]provision.Change{r.registries(m)}, r.pulling, []provision.Change{containerd}, provision.MountedCAs(p.MountsOf(*m.Node)))
-	if len(r.files) > 0 && (r.goal.TakesSettings || m.booted) {
-		changes = append(changes, provision.CopyFiles(r.files))
-	}
 	// What is mounted is the user's own file, on this computer.
+	mounted := func(path string) bool { return p.Mounted(*m.Node, path) }
+	if len(r.files) > 0 && (r.goal.TakesSettings || m.booted) {
+		files := slices.DeleteFunc(slices.Clone(r.files), func(file provision.File) bool { return mounted(file.Path) })
+		changes = append(changes, provision.CopyFiles(files))
+	}
 	for i, change := range changes {
-		changes[i] = change.Sparing(func(path string) bool { return p.Mounted(*m.Node, path) })
+		changes[i] = change.Sparing(mounted)
 	}
 	// The user's CNI config may have been edited since the last start.
 	if r.goal.TakesSettings || p.Kubernetes.CNIConfig() == "" || m.Fresh || !m.Joined {
 		changes = append(changes, r.network.Change(*m.Node))
 	}
-	changes = append(changes, r.peers(m).Change(), r.portGuard(m).Change())
+	changes = append(changes, r.peers(m).Change(), r.portGuard(m).Change(), provision.Search(p.DNSSearch))
 	if m.ControlPlane && p.VirtualIP.IsValid() {
 		changes = append(changes, r.endpoint(m))
 	}
-	always := []string{provision.Resume(), ready.MarkStart}
+	always := []string{provision.Resume(), ready.MarkStart, provision.RefreshSearch(p.DNSSearch)}
 	if !r.pristine && !r.Snapshots().Has(snapshot.Undo) {
 		always = append(always, snapshot.FreeStaged())
 	}

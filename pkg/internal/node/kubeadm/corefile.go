@@ -17,7 +17,8 @@ import (
 	"devk/pkg/internal/node/provision"
 )
 
-// nameHost has CoreDNS answer for this computer's names. It leaves a cluster with no Corefile alone.
+// nameHost has CoreDNS answer for this computer's names, and for provision.AsTypedDomain.
+// It leaves a cluster with no Corefile alone.
 func nameHost(ctx context.Context, client *kube.Client, host netip.Addr) error {
 	const path = systemCore + "configmaps/coredns"
 	return kube.Retry(ctx, func() error {
@@ -27,7 +28,7 @@ func nameHost(ctx context.Context, client *kube.Client, host netip.Addr) error {
 		} else if err != nil {
 			return err
 		}
-		corefile := withHost(saved.Data["Corefile"], host)
+		corefile := withHost(withAsTyped(saved.Data["Corefile"]), host)
 		if corefile == saved.Data["Corefile"] {
 			return nil
 		}
@@ -45,6 +46,24 @@ func nameHost(ctx context.Context, client *kube.Client, host netip.Addr) error {
 
 func refused(err error) bool {
 	return apierrors.IsInternalError(err) || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) || apierrors.IsForbidden(err)
+}
+
+// withAsTyped adds a server block that takes provision.AsTypedDomain off a name, and asks the main block for what is left.
+// A name with no dot is not found there, since a host does not try such a name as it was typed either.
+func withAsTyped(corefile string) string {
+	const domain = provision.AsTypedDomain
+	if corefile == "" || strings.Contains(corefile, domain+":53") {
+		return corefile
+	}
+	return fmt.Sprintf(`%s
+%s:53 {
+    rewrite name regex ^(.+\..+)\.%s\.$ {1} answer auto
+    template ANY ANY {
+        rcode NXDOMAIN
+    }
+    forward . 127.0.0.1:53
+}
+`, strings.TrimRight(corefile, "\n"), domain, regexp.QuoteMeta(domain))
 }
 
 // withHost replaces devk's server block. Names that the user has given a meaning keep it.

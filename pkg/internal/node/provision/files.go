@@ -2,12 +2,15 @@ package provision
 
 import (
 	"crypto/rand"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/shell"
 )
 
 const maxFilesMiB = 64
@@ -41,5 +44,31 @@ func ReadFiles(dir string) (found []File, err error) {
 	return found, nil
 }
 
+//go:embed own_hosts.sh
+var ownHostsScript string
+
 // CopyFiles writes files anew each time, since they may have been changed or lost on the node.
-func CopyFiles(files []File) Change { return Change{Name: "files", Files: files, Inputs: rand.Text()} }
+// An engine mounts three files into a container. Those cannot be replaced, and are written in place.
+func CopyFiles(files []File) Change {
+	change := Change{Name: "files", Inputs: rand.Text()}
+	for _, file := range files {
+		// An editor on Windows leaves marks in a file that the C library would take for parts of names.
+		text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(file.Data, "\ufeff"), "\r", ""))
+		write := shell.Vars("text", text) + `printf '%s\n' "$text" >` + file.Path + "\n"
+		switch file.Path {
+		case "/etc/hosts":
+			// The user's names are added to the file, since the node cannot do without its own.
+			names := service("own-hosts", "The user's names in the hosts file", "", shell.Vars("names", text)+withoutComments(ownHostsScript))
+			change.Files = append(change.Files, names.Files...)
+			change.Script += names.Script + "\nbash /etc/devk/own-hosts\n"
+		case "/etc/resolv.conf":
+			// The file that pods inherit was made from the node's at boot.
+			change.Script += "systemctl start devk-pods\n" + write + "/usr/local/lib/devk/pod-resolver\n"
+		case "/etc/hostname":
+			change.Script += write
+		default:
+			change.Files = append(change.Files, file)
+		}
+	}
+	return change
+}
