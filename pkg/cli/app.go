@@ -14,6 +14,7 @@ import (
 	"devk/pkg/internal/report/event"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/state"
 )
 
 // app is one run of devk.
@@ -27,8 +28,10 @@ type app struct {
 	// These are set once the command line has been read.
 	parsed  bool
 	profile string
-	output  outputFormat
-	env     live.Env
+	// profileNamed is true if -p was typed. The profile "devk" may then not be the user's default.
+	profileNamed bool
+	output       outputFormat
+	env          live.Env
 	// reporting is true once the command has only its result left to print.
 	reporting bool
 
@@ -56,7 +59,16 @@ func (a *app) report(e event.Event) {
 	if e.Kind == event.StepEnded || e.Kind == event.Span {
 		a.timed = append(a.timed, e)
 	}
+	e.Problem = a.aimed(e.Problem)
 	a.display.show(e)
+}
+
+// aimed makes a problem's advice name this command's cluster, unless a command with no -p is sure to mean the same one.
+func (a *app) aimed(problem *reason.Error) *reason.Error {
+	if problem == nil || a.profile == state.DefaultName && !a.profileNamed || state.CheckName(a.profile) != nil {
+		return problem
+	}
+	return problem.ForProfile(a.profile)
 }
 
 func (a *app) text(template msg.Template, pairs ...string) string {

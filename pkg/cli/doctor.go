@@ -26,6 +26,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		var failures, notes, passes strings.Builder
 		var first error
 		for _, finding := range findings {
+			finding.Problem = a.aimed(finding.Problem)
 			hop := checkedHop{Hop: finding.Hop, OK: finding.Problem == nil}
 			switch {
 			case hop.OK:

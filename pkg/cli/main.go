@@ -75,7 +75,7 @@ func Main(args []string, more ...driver.Definition) int {
 	}
 	// A command line that does not parse ends before there is an environment.
 	failure := cmp.Or(a.env.Filter, new(redact.Filter)).Problem(reason.Of(err))
-	a.display.failure(failure)
+	a.display.failure(a.aimed(failure))
 	// kind has one code for all failures.
 	if root.Name() == "kind" {
 		return 1

@@ -34,6 +34,7 @@ func (a *app) rootCommand() *cobra.Command {
 	_ = root.RegisterFlagCompletionFunc("profile", a.completeProfiles)
 
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		a.profileNamed = cmd.Flags().Changed("profile")
 		layers, err := applyEnvironment(cmd.Flags())
 		if err != nil {
 			return err

@@ -69,7 +69,7 @@ func New(name string, options Options) (*Cluster, error) {
 		case event.Info, event.StepBegan:
 			log.Info(e.Message.String())
 		case event.Warning:
-			log.Warn(e.Problem.Error(), "reason", e.Problem.ID, "fix", e.Problem.Fix().String())
+			log.Warn(e.Problem.Error(), "reason", e.Problem.ID, "fix", e.Problem.ForProfile(name).Fix().String())
 		}
 	}, log)
 	if err != nil {

@@ -14,6 +14,8 @@ type Template string
 type Message struct {
 	template Template
 	pairs    []string
+	// edit, if there is one, changes the text after it has been translated and filled in.
+	edit func(string) string
 }
 
 // New takes a template and then a name and a value for each placeholder.
@@ -32,7 +34,17 @@ func (m Message) fill(template Template) string {
 	for i := 0; i+1 < len(m.pairs); i += 2 {
 		replacements = append(replacements, "{"+m.pairs[i]+"}", m.pairs[i+1])
 	}
-	return strings.NewReplacer(replacements...).Replace(string(template))
+	text := strings.NewReplacer(replacements...).Replace(string(template))
+	if m.edit != nil {
+		return m.edit(text)
+	}
+	return text
+}
+
+// Edited returns the message with a last change to its text, in whichever language that is shown.
+func (m Message) Edited(edit func(string) string) Message {
+	m.edit = edit
+	return m
 }
 
 // MapValues returns the message with each of its values changed.

@@ -122,7 +122,7 @@ func general() []Info {
 		{APIUnreachable, 79, "The node runs, but its API server does not answer this computer.", "Run devk start, which repairs it or says what crashes. If that hangs, look for a VPN or firewall that captures the address."},
 		{ServiceUnreachable, 70, "A pod cannot reach a Service, so kube-proxy or CoreDNS is not doing its job.", "Run devk start, then look at the pods with: devk kubectl -- get pods -n kube-system"},
 		{NoLogin, 37, "Docker's config and credential helpers have no login for a registry.", "Log in with: docker login"},
-		{BadBundle, 38, "The file is not a whole, undamaged bundle. Nothing of it was installed.", "Copy it again, or make a new one with: devk bundle save"},
+		{BadBundle, 38, "The file is not a whole, undamaged bundle. Nothing of it was installed.", "Copy it again, or make a new one with: devk bundle save FILE"},
 		{NotFound, 85, "There is no such profile, node or machine.", "Create it with: devk start"},
 		{NotRunning, 83, "The cluster exists but is not running.", "Start it with: devk start"},
 		{DriverMismatch, 81, "The profile was created with another driver. It was left untouched.", "Leave out --driver, choose another name with -p, or delete the cluster first."},
@@ -130,10 +130,10 @@ func general() []Info {
 		{Leftovers, 81, "A machine of this devk exists, but its profile is gone.", "Remove it with: devk delete"},
 		{Provision, 80, "The node could not be set up.", "Read its logs with: devk logs"},
 		{UnsupportedVersion, 106, "devk cannot run that Kubernetes version.", "Pass --kubernetes-version=stable."},
-		{Bootstrap, 100, "kubeadm failed.", "Put right what it reports, then run devk start again."},
+		{Bootstrap, 100, "kubeadm failed.", "Put right what it reports, then run the command again. If a flag caused it, pass the right value or an empty one: a flag that is left out keeps its saved value."},
 		{Unhealthy, 100, "A part of a running cluster does not do its job.", "Run devk start, which puts most parts back. See more with: devk logs --problems"},
 		{WorkloadFails, 100, "A pod of yours cannot start, or keeps failing.", "Look at it with: devk logs --problems"},
-		{ComponentCrashed, 100, "A Kubernetes component exits as soon as it starts.", "Correct --extra-config or --feature-gates (an empty value clears them), then run devk start again."},
+		{ComponentCrashed, 100, "A Kubernetes component exits as soon as it starts.", "Correct --extra-config, --feature-gates or --kubeadm-patch, then run the command again. A flag that is left out keeps its saved value, and an empty one clears it."},
 		{WaitTimeout, 102, "The cluster did not become usable in time. It is still running.", "Read its logs with devk logs, or start again with a longer --wait-timeout."},
 	}
 }
