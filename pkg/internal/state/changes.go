@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"devk/pkg/config"
+	"devk/pkg/internal/report/redact"
 )
 
 // Change is a setting whose value differs between two profiles. An empty value is one that is not set.
@@ -18,7 +19,7 @@ type Change struct {
 	Setting, From, To string
 }
 
-// ChangesFrom lists what differs from old. Each key of a list is a change of its own.
+// ChangesFrom lists what differs from old. Each key of a list is a change of its own. Credentials are hidden.
 func (p *Profile) ChangesFrom(old *Profile) (changes []Change) {
 	before, after := old.described(), p.described()
 	for _, node := range old.Nodes {
@@ -31,7 +32,12 @@ func (p *Profile) ChangesFrom(old *Profile) (changes []Change) {
 	maps.Copy(all, after)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if before[name] != after[name] {
-			changes = append(changes, Change{name, before[name], after[name]})
+			// The name is a flag or a node and then a key, as in "--extra-config apiserver.oidc-client-secret".
+			from, to := before[name], after[name]
+			if at := strings.LastIndexByte(name, ' '); at >= 0 && !strings.HasPrefix(name, "--addons ") {
+				from, to = redact.Setting(name[at+1:], from), redact.Setting(name[at+1:], to)
+			}
+			changes = append(changes, Change{name, from, to})
 		}
 	}
 	return changes

@@ -6,6 +6,15 @@ import (
 	"unicode"
 )
 
+// Setting returns a setting's value, or Hidden if its name says that it is a credential. It is for a message that shows the
+// name apart from the value, where a filter would not see that they belong together.
+func Setting(name, value string) string {
+	if namesCredential(name) && !isPlaceholder(value) {
+		return Hidden
+	}
+	return value
+}
+
 // namesCredential reports whether a variable, flag or field of this name holds a credential. DB_PASSWORD, apiKey and
 // --client-secret do. secretName, --token-file and topologyKey do not.
 func namesCredential(name string) bool {
@@ -49,7 +58,7 @@ func describesCredential(word string) bool {
 	return slices.Contains([]string{
 		"name", "names", "namespace", "ref", "file", "path", "dir", "url", "uri", "endpoint", "id", "uid", "type", "kind", "mode",
 		"ttl", "seconds", "timeout", "expiration", "length", "size", "count", "policy", "stdin", "print", "enabled", "controller",
-		"go", "crt", "json", "yaml", "conf", "service",
+		"go", "crt", "json", "yaml", "conf", "service", "strategy",
 	}, word)
 }
 
