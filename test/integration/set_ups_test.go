@@ -25,8 +25,8 @@ func (u user) addressInPod(name string) string {
 	return regexp.MustCompile(`\d+\.\d+\.\d+\.\d+`).FindString(got.stdout)
 }
 
-// followAdvice runs a command that must give advice, and then the command of devk that ends that advice.
-func (u user) followAdvice(args ...string) {
+// runAdvisedCommand runs a command that must give advice, and then the command of devk that ends that advice.
+func (u user) runAdvisedCommand(args ...string) {
 	u.t.Helper()
 	got := u.try(append([]string{"devk"}, args...)...)
 	advice := regexp.MustCompile(`(?m)Fix: .*: (devk .*)$`).FindStringSubmatch(got.stderr)
@@ -47,7 +47,7 @@ func TestOrdinarySetUps(t *testing.T) {
 	writeFile(t, filepath.Join(u.home, "files", "etc", "hosts"), "\ufeff192.0.2.40 mine.test\r\n192.0.2.41 other.test")
 
 	// Advice is followed as it is written, by someone whose cluster is not the default one.
-	u.followAdvice("ip", "-p=shop")
+	u.runAdvisedCommand("ip", "-p=shop")
 	plain, u := u, u.with("DEVK_PROFILE=shop")
 	u.loadToolbox()
 	shell := func() {
@@ -79,13 +79,13 @@ func TestOrdinarySetUps(t *testing.T) {
 	unmount()
 
 	u.kubectl("cordon", "shop")
-	plain.followAdvice("doctor", "-p=shop")
+	plain.runAdvisedCommand("doctor", "-p=shop")
 	wantNotIn(t, u.kubectl("get", "nodes"), "SchedulingDisabled")
 	u.devk("pause")
-	plain.followAdvice("doctor", "-p=shop")
+	plain.runAdvisedCommand("doctor", "-p=shop")
 	u.eventually("apiserver: Running", "devk", "status")
 	u.devk("stop")
-	plain.followAdvice("ssh", "-p=shop", "--", "true")
+	plain.runAdvisedCommand("ssh", "-p=shop", "--", "true")
 	shell()
 	wantNames()
 	wantEqual(t, "the user's names in the hosts file", u.devk("ssh", "--", "grep -c mine.test /etc/hosts"), "1")
