@@ -127,6 +127,27 @@ func TestConverge(t *testing.T) {
 	}
 }
 
+func TestALostDiskTakesConsent(t *testing.T) {
+	gone := Machine{Status: driver.Status{State: driver.Missing}}
+	for want, change := range map[string]func(*state.Profile, map[string]Machine){
+		"[devk] true":      func(_ *state.Profile, machines map[string]Machine) { machines["devk"] = gone },
+		"[devk-m02] false": func(_ *state.Profile, machines map[string]Machine) { machines["devk-m02"] = gone },
+		"[] false": func(_ *state.Profile, machines map[string]Machine) {
+			machines["devk"] = Machine{Status: gone.Status, HasDisk: true}
+		},
+		"[] true": func(saved *state.Profile, machines map[string]Machine) {
+			machines["devk"], saved.Nodes[0].DataGivenUp = gone, true
+		},
+	} {
+		saved, seen := running(t, 2)
+		change(saved, seen.Machines)
+		planned, err := Converge(Unchanged(saved), seen)
+		if got := fmt.Sprint(planned.Lost, planned.LostObjects); got != want || err != nil {
+			t.Errorf("got %s and %v, want %s", got, err, want)
+		}
+	}
+}
+
 func TestASnapshotWakesNoNode(t *testing.T) {
 	saved, seen := running(t, 2)
 	planned, err := ForReset(Unchanged(saved), seen)
