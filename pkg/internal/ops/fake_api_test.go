@@ -26,7 +26,7 @@ import (
 // attemptKey marks a connection with the attempt that opened it.
 type attemptKey struct{}
 
-// serveAPI starts an API server that keeps Nodes and lists the fake nodes' volumes. All else that is asked for is ready.
+// serveAPI starts an API server that keeps Nodes and addons' objects, and lists the fake nodes' volumes. All else that is asked for is ready.
 func (w *world) serveAPI(t *testing.T) string {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
@@ -88,10 +88,29 @@ func (w *world) answer(request *http.Request, body string) (int, string) {
 		w.changes = append(w.changes, "POST "+created.Name)
 	case isNode && !strings.Contains(node, "/"):
 		return w.answerForNode(request.Method, node, body)
-	case strings.Contains(path, "devk-addon-"):
-		return http.StatusNotFound, ""
+	case path == "/api/v1":
+		return http.StatusOK, `{"resources": [{"name": "configmaps", "kind": "ConfigMap", "namespaced": true}]}`
+	case strings.Contains(path, "/configmaps/devk-addon-"), strings.HasPrefix(path, notes):
+		return w.answerForConfigMap(request.Method, path, body)
 	}
 	return http.StatusOK, "{}"
+}
+
+// notes begins the paths of the objects that the tests' folder addons have.
+const notes = "/api/v1/namespaces/default/configmaps/note-"
+
+func (w *world) answerForConfigMap(method, path, body string) (int, string) {
+	stored, exists := w.ConfigMaps[path]
+	switch {
+	case method == http.MethodPatch:
+		stored, w.ConfigMaps[path] = body, body
+	case !exists:
+		return http.StatusNotFound, ""
+	case method == http.MethodDelete:
+		delete(w.ConfigMaps, path)
+		w.deleted = append(w.deleted, path)
+	}
+	return http.StatusOK, stored
 }
 
 func (w *world) answerForNode(method, name, body string) (int, string) {

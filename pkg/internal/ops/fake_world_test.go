@@ -39,12 +39,16 @@ const (
 type contents struct {
 	Disks map[string]*disk
 	Nodes map[string]corev1.Node
+	// ConfigMaps are by their paths.
+	ConfigMaps map[string]string
 }
 
 // fault says when and how a command is to fail.
 type fault struct {
 	// action counts those that begin first. The next call to the driver, a node or the API server then fails.
 	action int
+	// calls counts those that succeed first, once that action has begun.
+	calls int
 	// lostAnswer lets that call take effect.
 	lostAnswer bool
 	// kill ends the command there: no later call has any effect.
@@ -62,6 +66,8 @@ type world struct {
 	contents
 	// changes lists what has been done to nodes and objects.
 	changes []string
+	// deleted lists the ConfigMaps that have been deleted.
+	deleted []string
 	fault   *fault
 	actions int
 	// attempts counts the commands that have ended.
@@ -71,7 +77,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, contents: contents{map[string]*disk{}, map[string]corev1.Node{}}}
+	w := &world{t: t, contents: contents{map[string]*disk{}, map[string]corev1.Node{}, map[string]string{}}}
 	w.driver = &drivertest.Memory{Run: w.run, APIAddress: w.serveAPI(t)}
 	home := filepath.Join(t.TempDir(), "home")
 	w.env = live.Env{
@@ -110,6 +116,9 @@ func (w *world) call(effect func() error) error {
 		return injected
 	case f == nil || w.actions < f.action:
 		return effect()
+	case f.calls > 0:
+		f.calls--
+		return effect()
 	case f.lostAnswer:
 		_ = effect()
 	}
@@ -128,6 +137,8 @@ func (w *world) attempt(f *fault, run func(context.Context) error) (hit bool, er
 	w.fault, w.actions, w.killed, w.cancel = f, 0, false, cancel
 	w.mu.Unlock()
 	err = run(ctx)
+	// The next command would give a real engine time to finish the requests of one that was killed.
+	_ = os.Remove(filepath.Join(w.env.Profiles.Home, "locks", name+".holder"))
 	// Each command has clients of its own, which leave their connections open.
 	w.server.CloseClientConnections()
 	w.mu.Lock()

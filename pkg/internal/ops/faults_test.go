@@ -32,6 +32,10 @@ type order struct {
 	done func() bool
 	// stopped is true if the command leaves no cluster running.
 	stopped bool
+	// unplanned is true of a command that has no actions, so that each of its calls fails in turn.
+	unplanned bool
+	// afterFailure and afterSuccess, if they are set, check more than the nodes' data.
+	afterFailure, afterSuccess func() error
 }
 
 func (w *world) start(c config.Cluster, deleteData bool) func(context.Context) error {
@@ -108,8 +112,18 @@ func (w *world) orders() [][]func() order {
 			return order{name: "start --delete-data", run: w.start(config.Cluster{Nodes: specs}, true), wants: func(data map[string]string) { delete(data, node) }}
 		}
 	}
+	renameFirst := func() order {
+		node, specs := w.profile().Nodes[0].Name, w.profile().Specs()
+		specs[0].Name += "y"
+		return order{
+			name: "start with another first node", run: w.start(config.Cluster{Nodes: specs}, true),
+			wants: func(data map[string]string) { delete(data, node) },
+		}
+	}
 	var saved map[string]string
 	return [][]func() order{
+		w.addonOrders(),
+		{renameFirst},
 		{stop, plain},
 		{add(config.NodeSpec{Worker: true}), renameLast(false), stop, renameLast(false), renameLast(true), deleteLast},
 		{add(config.NodeSpec{ControlPlane: true, Etcd: true}), deleteLast},
@@ -132,11 +146,13 @@ func (w *world) orders() [][]func() order {
 }
 
 func TestAnyCommandSurvivesAFailureAtAnyAction(t *testing.T) {
-	for seed := range uint64(2) {
+	shapes := []config.Cluster{{NodeCount: new(1)}, {NodeCount: new(2)}, {HA: new(true)}}
+	for seed, shape := range shapes {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0))
-			w.failAtEachAction(order{name: "first start", run: w.start(config.Cluster{KubernetesVersion: new(oldVersion), NodeCount: new(1 + int(seed))}, false)}, random)
+			w, random := newWorld(t), rand.New(rand.NewPCG(uint64(seed), 0))
+			shape.KubernetesVersion = new(oldVersion)
+			w.failAtEachAction(order{name: "first start", run: w.start(shape, false)}, random)
 			groups := w.orders()
 			random.Shuffle(len(groups), func(i, j int) { groups[i], groups[j] = groups[j], groups[i] })
 			for _, next := range slices.Concat(groups...) {
@@ -160,11 +176,22 @@ func (w *world) failAtEachAction(o order, random *rand.Rand) {
 	for action, hit := 0, true; hit; action++ {
 		restore()
 		f := fault{action: action, lostAnswer: random.IntN(2) == 0, kill: random.IntN(2) == 0}
+		if o.unplanned {
+			f.action, f.calls = 0, action
+		} else if o.afterSuccess != nil {
+			// An addon's install is one action of many calls.
+			f.calls = random.IntN(12)
+		}
 		complain := func(format string, err error) { w.t.Fatalf("%s with the fault %+v: %s: %v", o.name, f, format, err) }
 		var err error
 		if hit, err = w.attempt(&f, o.run); hit && err != nil && !o.stopped && len(before) > 0 && random.IntN(3) == 0 {
 			if err := w.checkFailureIsOver(before, wanted); err != nil {
 				complain("a plain start after it", err)
+			}
+		}
+		if o.afterFailure != nil {
+			if err := o.afterFailure(); err != nil {
+				complain("what it left", err)
 			}
 		}
 		if o.done == nil || !o.done() {
@@ -174,6 +201,11 @@ func (w *world) failAtEachAction(o order, random *rand.Rand) {
 		}
 		if err := w.checkSettled(o); err != nil {
 			complain("the run after that", err)
+		}
+		if o.afterSuccess != nil {
+			if err := o.afterSuccess(); err != nil {
+				complain("its result", err)
+			}
 		}
 		if now := w.data(); !maps.Equal(now, wanted) {
 			complain("the data", fmt.Errorf("got %v, want %v", now, wanted))
