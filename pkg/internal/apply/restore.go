@@ -5,7 +5,11 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"devk/pkg/internal/kube"
 	"devk/pkg/internal/node/etcd"
 	"devk/pkg/internal/node/kubeadm"
 	"devk/pkg/internal/node/snapshot"
@@ -124,7 +128,40 @@ func (r *Run) swap(ctx context.Context, name string, items []etcd.Item, afresh b
 	if err := r.onAllWithNotes(ctx, snapshot.Script(name, snapshot.Install)); err != nil {
 		return err
 	}
-	return r.Snapshots().Remove(snapshot.Undo)
+	if err := r.Snapshots().Remove(snapshot.Undo); err != nil || afresh {
+		return err
+	}
+	err = report.Span("discovery", func() error { return r.awaitDiscovery(ctx, snapshot.DroppedGroups(now, items)) })
+	r.Env.Log.Debug("waited for the API server to drop the kinds that have gone", "error", err)
+	return nil
+}
+
+// awaitDiscovery lets the API servers take down the API groups that have gone, before the controller manager starts.
+// Hundreds of them keep a server busy, and the controller manager exits if that server is not healthy within ten seconds.
+func (r *Run) awaitDiscovery(ctx context.Context, dropped []string) error {
+	if len(dropped) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.host.Stretch(time.Minute))
+	defer cancel()
+	// An API server that this command has replaced may not run until the kubelet does.
+	running := r.where(func(m *member) bool { return m.ServesAPI() && !m.restarted })
+	return parallel.Each(ctx, running, func(ctx context.Context, m *member) error {
+		client, err := r.client(m)
+		if err != nil {
+			return err
+		}
+		return kube.RetryEvery(ctx, 100*time.Millisecond, func() error {
+			served, err := kube.Get[metav1.APIGroupList](ctx, client, "/apis")
+			if err == nil && slices.ContainsFunc(served.Groups, func(group metav1.APIGroup) bool { return slices.Contains(dropped, group.Name) }) {
+				err = errors.New("it still lists an API group that has gone")
+			}
+			if err != nil {
+				return err
+			}
+			return client.Check(ctx, "/healthz")
+		})
+	})
 }
 
 // undoRestore takes back a restore that did not finish.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,4 +27,21 @@ func Lasting(items []etcd.Item) []etcd.Item {
 		key := string(item.Key)
 		return item.Lease != "" || strings.HasSuffix(key, "/leases/kube-system/kube-scheduler") || strings.HasSuffix(key, "/leases/kube-system/kube-controller-manager")
 	})
+}
+
+// DroppedGroups lists the API groups that have a CustomResourceDefinition among the items of now, and none among those wanted.
+func DroppedGroups(now, wanted []etcd.Item) []string {
+	groups := func(items []etcd.Item) map[string]bool {
+		found := map[string]bool{}
+		for _, item := range items {
+			// A definition's name is its plural and its group.
+			if _, name, is := strings.Cut(string(item.Key), "/apiextensions.k8s.io/customresourcedefinitions/"); is {
+				_, group, _ := strings.Cut(name, ".")
+				found[group] = true
+			}
+		}
+		return found
+	}
+	staying := groups(wanted)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(groups(now))), func(group string) bool { return staying[group] })
 }

@@ -103,3 +103,15 @@ func TestDataFolders(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestDroppedGroups(t *testing.T) {
+	definitions := func(names ...string) (items []etcd.Item) {
+		for _, name := range names {
+			items = append(items, etcd.Item{Key: []byte("/registry/apiextensions.k8s.io/customresourcedefinitions/" + name)})
+		}
+		return append(items, etcd.Item{Key: []byte("/registry/configmaps/default/a.b")})
+	}
+	if got := DroppedGroups(definitions("as.one.test", "bs.one.test", "as.two.test"), definitions("bs.one.test")); !slices.Equal(got, []string{"two.test"}) {
+		t.Errorf("got %q", got)
+	}
+}
