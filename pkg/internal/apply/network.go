@@ -46,6 +46,10 @@ func (r *Run) assignAddresses(ctx context.Context, action plan.AssignAddresses) 
 
 func (r *Run) learnAddresses() error {
 	for _, m := range r.where((*member).Active) {
+		// On the cluster's own network, a driver need not report an address that it was given.
+		if !m.Status.IP.IsValid() && r.Profile.SharedNetwork == "" {
+			continue
+		}
 		if err := r.Profile.TakeAddress(m.Node, m.Status.IP); err != nil {
 			return err
 		}
