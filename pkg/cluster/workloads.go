@@ -24,10 +24,10 @@ func (c *Cluster) load(ctx context.Context, source func(driver string) images.So
 	if err != nil {
 		return err
 	}
-	return opened.WithImages(ctx, func(nodes images.Nodes) error {
+	return c.env.Filter.Error(opened.WithImages(ctx, func(nodes images.Nodes) error {
 		_, err := nodes.Load(ctx, source(opened.Profile.Driver), "")
 		return err
-	})
+	}))
 }
 
 // PruneImages frees the builds that no name, pod or snapshot needs.
@@ -36,10 +36,10 @@ func (c *Cluster) PruneImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return opened.WithImages(ctx, func(nodes images.Nodes) error {
+	return c.env.Filter.Error(opened.WithImages(ctx, func(nodes images.Nodes) error {
 		_, err := nodes.Prune(ctx)
 		return err
-	})
+	}))
 }
 
 // EnableAddon takes a name or a folder of manifests, and returns when the addon works.

@@ -37,6 +37,8 @@ type Machine struct {
 	Ports         []Port
 	// Mounts are given only to drivers whose machines share the kernel.
 	Mounts []Mount
+	// DNSSearch has the domains that a container searches in place of this computer's, or "." for none.
+	DNSSearch []string
 	// Labels are for other tools to find the machine by.
 	Labels map[string]string
 }

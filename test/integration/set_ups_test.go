@@ -96,5 +96,6 @@ func TestOrdinarySetUps(t *testing.T) {
 	u.loadToolbox()
 	shell()
 	wantEqual(t, "a name in the file's domain", u.addressInPod("wiki"), "192.0.2.30")
+	wantIn(t, u.devk("ssh", "--", "getent hosts wiki"), "192.0.2.30")
 	wantEqual(t, "a name in the host's domain", u.addressInPod("nas"), "")
 }

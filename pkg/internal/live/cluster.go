@@ -109,7 +109,7 @@ func (c *Cluster) Machine(node state.Node) driver.Machine {
 		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB), ListenAddress: p.ListenAddress, KeepsIP: p.KeepsAddress(node),
 	}
 	if c.Driver.Traits().SharesKernel {
-		machine.Mounts = p.MountsOf(node)
+		machine.Mounts, machine.DNSSearch = p.MountsOf(node), p.DNSSearch
 	}
 	if c.Adopts() {
 		machine.IP, machine.IPv6 = node.InternalAddress(false), node.InternalAddress(true)

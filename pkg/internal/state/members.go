@@ -130,9 +130,8 @@ func (p *Profile) SetNodes(specs []config.NodeSpec) error {
 		p.Nodes = append(p.Nodes, Node{NodeSpec: spec, Slot: slot, Version: p.Kubernetes.Version, Founder: founding})
 	}
 	p.leadWithControlPlane()
-	if room := p.Kubernetes.nodeRoom(); len(p.Nodes) > room {
-		return reason.Usage.New("The cluster would have {count} nodes, and has room for {limit}", "count", strconv.Itoa(len(p.Nodes)), "limit", strconv.Itoa(room)).
-			WithFix("Each node takes a /24 of --pod-network-cidr, and there can be {limit} at most.", "limit", strconv.Itoa(config.MaxNodes))
+	if len(p.Nodes) > p.Kubernetes.nodeRoom() {
+		return p.Kubernetes.tooManyNodes(len(p.Nodes))
 	}
 	return nil
 }

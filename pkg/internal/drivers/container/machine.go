@@ -78,6 +78,9 @@ func (d *Driver) createContainer(ctx context.Context, machine driver.Machine, im
 		// systemd writes to a console only if there is one, and halts on this signal.
 		"--tty", "--stop-signal=SIGRTMIN+3", "--env=container=" + d.engine.Program,
 	}
+	for _, domain := range machine.DNSSearch {
+		flags = append(flags, "--dns-search="+domain)
+	}
 	for _, key := range slices.Sorted(maps.Keys(machine.Labels)) {
 		flags = append(flags, "--label="+key+"="+machine.Labels[key])
 	}
