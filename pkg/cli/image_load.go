@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,6 +40,9 @@ func (a *app) imageLoadCommand() *cobra.Command {
 				}); err != nil {
 					return err
 				}
+			}
+			if tags := slices.DeleteFunc(slices.Clone(all.Aliases), images.IsDigest); len(tags) > 0 {
+				a.env.Report.Info("Also loaded as {names}", "names", strings.Join(tags, ", "))
 			}
 			if !cluster.Profile.HostImages {
 				nodes.WarnOfLatest(all.Images)

@@ -113,7 +113,7 @@ func testNamesAndDigests(u user) {
 	u.run("docker", "rmi", "alias:1")
 
 	// The digest that was asked for outlives both its tags. The next one only comes along with its tag.
-	unasked := u.pushEcho("pinned", "second")
+	unasked := u.pushEcho("pinned", "unasked")
 	u.devk("image", "load", "localhost:5077/pinned:1")
 	u.devk("image", "tag", unasked, "alias:1")
 	u.devk("image", "prune")

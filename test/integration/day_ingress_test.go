@@ -97,6 +97,15 @@ func testIngressGuards(u user) {
 		{"op": "add", "path": "/metadata/annotations", "value": {"`+nginxPrefix+`auth-type": "basic", "`+nginxPrefix+`auth-secret": "users"}}]`)
 	awaitStatus(http.StatusUnauthorized, host+"/")
 
+	// Traefik would stop asking for certificates once a second Ingress has the host.
+	authority := u.kubectl("get", "configmap/kube-root-ca.crt", `--output=jsonpath={.data.ca\.crt}`)
+	u.kubectl("create", "secret", "generic", "authority", "--from-literal=ca.crt="+authority)
+	u.typing(ingress("mutual", "mutual.test/", "auth-tls-secret=default/authority")).kubectl("create", "--filename=-")
+	secure := "curl -ksS -o /dev/null -w '%{http_code}' --resolve mutual.test:443:" + address + " https://mutual.test/ 2>&1; true"
+	u.eventually("certificate required", "sh", "-c", secure)
+	u.typing(ingress("beside", "mutual.test/public")).kubectl("create", "--filename=-")
+	u.eventually("403", "sh", "-c", secure)
+
 	u.kubectl("delete", "secret", "users")
 	awaitStatus(http.StatusForbidden, "login.test/")
 	createUsers()
@@ -104,5 +113,5 @@ func testIngressGuards(u user) {
 	u.kubectl("delete", "ingresses", "--selector=!devk/copy-of-nginx")
 	u.eventually("none", "sh", "-c", "devk kubectl -- get ingresses,secrets | grep devk- || echo none")
 	stop()
-	u.kubectl("delete", "secret/users", "deployment/web", "service/web", "--wait=false")
+	u.kubectl("delete", "secret/users", "secret/authority", "deployment/web", "service/web", "--wait=false")
 }

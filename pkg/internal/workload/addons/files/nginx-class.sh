@@ -42,6 +42,18 @@ copy_login() {
 	COPY
 }
 
+# asks_for_certificates NAMESPACE UID SECRET fails unless Traefik would ask the clients of an Ingress for a certificate.
+# It does so by the host's name, and stops when a second Ingress has that host.
+asks_for_certificates() {
+	local all hosts host
+	[[ $3 =~ ^\"$1/([a-z0-9][a-z0-9.-]*)\"$ ]] || return
+	[ "$(kubectl get secret --namespace="$1" "${BASH_REMATCH[1]}" --output='jsonpath={.data.ca\.crt}')" ] || return
+	all=$(kubectl get ingresses --all-namespaces --selector="!$mark" \
+		--output=jsonpath='{range .items[*]}{.metadata.uid}{range .spec.rules[*]} <{.host}>{end}{"\n"}{end}') || return
+	read -r _ hosts < <(grep "^$2" <<<"$all") && [[ $hosts != *'<>'* && $hosts != *'*'* ]] || return
+	for host in $hosts; do [[ $(grep -v "^$2" <<<"$all") != *"$host"* ]] || return; done
+}
+
 # as_copy FLAG prints the Ingress on standard input with the class of a copy.
 as_copy() { kubectl patch --local --filename=- --type=merge --patch='{"spec":{"ingressClassName":"devk-nginx"}}' "$1"; }
 
@@ -52,7 +64,8 @@ copy() {
 	ingress=$(kubectl get ingress --namespace="$1" "$2" --output=json) || return
 	spec=$(as_copy --output='jsonpath={.spec}' <<<"$ingress") || return
 	# shellcheck disable=SC2016 # These are Go's variables.
-	annotations=$(as_copy --output=go-template='{{range $key, $value := .metadata.annotations}}{{$key}} {{printf "%q\n" $value}}{{end}}' <<<"$ingress") || return
+	local template='{{range $key, $value := .metadata.annotations}}{{$key}} {{printf "%q\n" $value}}{{end}}'
+	annotations=$(as_copy --output=go-template="$template" <<<"$ingress") || return
 	while read -r key value; do
 		if [[ $4 != nginx && $key =~ ^traefik.ingress.kubernetes.io/router.(middlewares|tls.options|entrypoints)$ ]]; then
 			closed="devk's ingress addon cannot honour $key beside the guards of nginx. Remove one of them."
@@ -69,6 +82,10 @@ copy() {
 	done <<<"$annotations"
 	if [[ ${taken[auth-type]-}${taken[auth-tls-secret]-} && $spec = *'"defaultBackend":'* ]]; then
 		closed="devk's ingress addon cannot put a login before a defaultBackend. Use a rule with the path / instead."
+	elif [[ ${taken[auth-tls-secret]-} ]] &&
+		{ [[ ${taken[server-alias]-} ]] || ! asks_for_certificates "$1" "$3" "${taken[auth-tls-secret]}"; }; then
+		closed="Client certificates need an auth-tls-secret in this namespace with a ca.crt,"
+		closed+=" and hosts with no wildcard or alias that no other Ingress has."
 	elif [[ ${taken[auth-type]-} ]]; then
 		[[ ${taken[auth-type]} =~ ^\"(basic|digest)\"$ ]] && copy_login "${@:1:3}" "$5" "${taken[auth-secret-type]-\"auth-file\"}" ||
 			closed="The login needs the auth-type basic or digest, and an auth-secret in this namespace that holds users."
@@ -84,7 +101,8 @@ copy() {
 	done
 	kubectl apply --server-side --force-conflicts --filename=- <<-COPY
 		{"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "spec": $spec, "metadata": {"namespace": "$1", "name": "${2:0:240}-devk-nginx",
-		"labels": {"$mark": "$3"}, "annotations": {${kept%,}}, "ownerReferences": [{"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "name": "$2", "uid": "$3"}]}}
+		"labels": {"$mark": "$3"}, "annotations": {${kept%,}},
+		"ownerReferences": [{"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "name": "$2", "uid": "$3"}]}}
 	COPY
 }
 
@@ -92,7 +110,12 @@ declare -A copied
 serve() {
 	local classes rows row namespace name uid version class annotated has labelled secret annotations wanted=none plain=()
 	classes=$(kubectl get ingressclasses --output=jsonpath='{range .items[*]}|{.metadata.name}|{.spec.controller} {end}')
-	rows=$(kubectl get ingresses --all-namespaces --output=jsonpath='{range .items[*]}{.metadata.namespace}|{.metadata.name}|{.metadata.uid}|{.metadata.resourceVersion}|{.spec.ingressClassName}|{.metadata.annotations.kubernetes\.io/ingress\.class}|{.status.loadBalancer.ingress[*].ip}|'"{.metadata.labels.$unguarded}"'|{.metadata.annotations.nginx\.ingress\.kubernetes\.io/auth-secret}|{.metadata.annotations}{"\n"}{end}')
+	local columns='{.metadata.namespace}|{.metadata.name}|{.metadata.uid}|{.metadata.resourceVersion}|{.spec.ingressClassName}'
+	columns+='|{.metadata.annotations.kubernetes\.io/ingress\.class}|{.status.loadBalancer.ingress[*].ip}'"|{.metadata.labels.$unguarded}"
+	columns+='|{.metadata.annotations.nginx\.ingress\.kubernetes\.io/auth-secret}|{.metadata.annotations}{"\n"}'
+	rows=$(kubectl get ingresses --all-namespaces --output=jsonpath="{range .items[*]}$columns{end}")
+	# An Ingress that asks for certificates is closed before another one with its host is served.
+	rows=$(grep auth-tls-secret <<<"$rows"; grep -v auth-tls-secret <<<"$rows") || true
 	while IFS='|' read -r namespace name uid version class annotated has labelled secret annotations; do
 		class=${class:-${annotated:-traefik}}
 		[[ $uid && ($class =~ ^(nginx|traefik)$ || $classes = *"|$class|traefik.io/ingress-controller "*) ]] || continue
@@ -105,8 +128,9 @@ serve() {
 			[[ $has != "$node" || $rows != *"|${name:0:240}-devk-nginx|"* ]] || publish "$namespace" "$name" null || true
 			continue
 		fi
-		[ -z "$secret" ] || version+=/$(kubectl get secret --namespace="$namespace" --output='jsonpath={.metadata.resourceVersion}' -- "${secret##*/}" || true)
-		if [[ ${copied[$uid]-} != "$version" || $rows != *"$namespace|${name:0:240}-devk-nginx|"* ]]; then
+		[ -z "$secret" ] ||
+			version+=/$(kubectl get secret --namespace="$namespace" --output='jsonpath={.metadata.resourceVersion}' -- "${secret##*/}" || true)
+		if [[ ${copied[$uid]-} != "$version" || $annotations = *auth-tls-secret* || $rows != *"$namespace|${name:0:240}-devk-nginx|"* ]]; then
 			# A copy that cannot be brought up to date may lack a guard, so it goes.
 			copy "$namespace" "$name" "$uid" "$class" "$secret" </dev/null || continue
 			copied[$uid]=$version
