@@ -61,7 +61,8 @@ func testRebuilds(u user) {
 	t := u.t
 	u.buildEcho("app:dev", "first")
 	u.typing(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {selector: {matchLabels: {app: app}}, template: {
-		metadata: {labels: {app: app}}, spec: {terminationGracePeriodSeconds: 0, containers: [{name: app, image: "app:dev", command: [sleep, 1d]}]}}}}`).
+		metadata: {labels: {app: app}}, spec: {terminationGracePeriodSeconds: 0,
+		containers: [{name: app, image: "app:dev", command: [sleep, 1d]}]}}}}`).
 		kubectl("create", "--filename=-")
 	running := func() string {
 		u.kubectl("rollout", "status", "deployment/app", "--timeout=2m")

@@ -71,7 +71,8 @@ func judge(t *testing.T) (address string, caBundle string) {
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}}, MinVersion: tls.VersionTLS12}
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	return server.Listener.Addr().String(), base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}))
+	encoded := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
+	return server.Listener.Addr().String(), base64.StdEncoding.EncodeToString(encoded)
 }
 
 // testFolderWithWebhook has the files in the worst order. The webhook's pod passes connections on to this process.
@@ -92,7 +93,8 @@ webhooks:
 `+configMap("court", "accused")+configMap("court", "settings")+configMap("default", "witness"))
 	server := func(image string) {
 		writeFile(t, filepath.Join(folder, "b.yaml"), `
-{apiVersion: v1, kind: Service, metadata: {name: judge, namespace: court}, spec: {selector: {app: judge}, ports: [{port: 443, targetPort: 8443}]}}
+{apiVersion: v1, kind: Service, metadata: {name: judge, namespace: court},
+  spec: {selector: {app: judge}, ports: [{port: 443, targetPort: 8443}]}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -132,7 +134,8 @@ spec:
 func testChartAsAddon(u user) {
 	chart := filepath.Join(u.t.TempDir(), "my chart")
 	writeFile(u.t, filepath.Join(chart, "Chart.yaml"), "{apiVersion: v2, name: mine, version: 1.0.0}")
-	writeFile(u.t, filepath.Join(chart, "templates", "note.yaml"), "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: from-{{ .Chart.Name }}\n")
+	writeFile(u.t, filepath.Join(chart, "templates", "note.yaml"),
+		"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: from-{{ .Chart.Name }}\n")
 	u.followAdvice("addons", "enable", chart)
 	u.kubectl("get", "configmap/from-mine")
 	u.devk("addons", "disable", chart+".rendered.yaml")

@@ -56,7 +56,8 @@ func testIngressGuards(u user) {
 	awaitStatus := func(want int, route string, flags ...string) {
 		u.t.Helper()
 		host, path, _ := strings.Cut(route, "/")
-		curl := []string{"curl", "--silent", "--output", "/dev/null", "--write-out", "%{http_code}", "-HHost: " + host, "http://" + address + "/" + path}
+		curl := []string{"curl", "--silent", "--output", "/dev/null", "--write-out", "%{http_code}"}
+		curl = append(curl, "-HHost: "+host, "http://"+address+"/"+path)
 		u.eventually(strconv.Itoa(want), append(curl, flags...)...)
 	}
 	createUsers := func() {

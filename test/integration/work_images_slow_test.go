@@ -108,6 +108,9 @@ func TestWorkImagesReachEveryNode(t *testing.T) {
 	u.devk("image", "load", "early:1", "gone:1")
 	u.devk("node", "stop", "devk-m02")
 	u.devk("image", "load", "late:1")
+	u.plainRegistry()
+	digest := u.pushEcho("pushed", "pushed")
+	u.devk("image", "load", "localhost:5077/pushed:1")
 	u.devk("image", "tag", "early:1", "renamed:1")
 	u.devk("image", "rm", "gone:1")
 	u.devk("node", "start", "devk-m02")
@@ -121,6 +124,7 @@ func TestWorkImagesReachEveryNode(t *testing.T) {
 		has := u.devk("ssh", "--node="+node, "--", "crictl images")
 		wantIn(t, has, "early", "late", "renamed", "traefik")
 		wantNotIn(t, has, "gone")
+		u.devk("ssh", "--node="+node, "--", "crictl inspecti "+digest)
 		wantEqual(t, "the image on "+node, u.echo("late:1", `--overrides={"spec":{"nodeName":"`+node+`"}}`), "late:1")
 	}
 	u.devk("delete")

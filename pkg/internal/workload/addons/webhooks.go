@@ -117,7 +117,8 @@ func (w *webhook) holdsBack(t *task) bool {
 }
 
 func (w *webhook) judges(id kube.Identity, set map[string]string) bool {
-	if selector, err := metav1.LabelSelectorAsSelector(w.ObjectSelector); w.ObjectSelector != nil && err == nil && !selector.Matches(labels.Set(set)) {
+	selector, err := metav1.LabelSelectorAsSelector(w.ObjectSelector)
+	if w.ObjectSelector != nil && err == nil && !selector.Matches(labels.Set(set)) {
 		return false
 	}
 	// A webhook that judges every kind may need any object beside it, so it holds back only those of other namespaces.

@@ -154,7 +154,8 @@ func copyDigests(ctx context.Context, runner driver.Runner, name string, theirs 
 	if len(aliases) == 0 {
 		return nil
 	}
-	return shell.Pipe(ctx, runner, nil, nil, shell.Args(`ctr --namespace k8s.io images tag --local --force "$@"`, append([]string{name}, aliases...)...)...)
+	command := []string{"ctr", "--namespace=k8s.io", "images", "tag", "--local", "--force", name}
+	return shell.Pipe(ctx, runner, nil, nil, append(command, aliases...)...)
 }
 
 // listWhole names the images of which a node has every layer.

@@ -189,7 +189,8 @@ type Manifest struct {
 // Manifest reads that of a full name from the first node.
 func (n Nodes) Manifest(ctx context.Context, name string) (manifest Manifest, err error) {
 	var out bytes.Buffer
-	err = shell.Stream(ctx, n.Runners[0], shell.Vars("name", name)+`read -r _ type digest _ < <(ctr --namespace k8s.io images ls "name==\"$name\"" | sed 1d)
+	err = shell.Stream(ctx, n.Runners[0], shell.Vars("name", name)+`
+read -r _ type digest _ < <(ctr --namespace k8s.io images ls "name==\"$name\"" | sed 1d)
 echo "$type $digest"
 ctr --namespace k8s.io content get "$digest"`, &out)
 	head, content, _ := bytes.Cut(out.Bytes(), []byte("\n"))

@@ -35,7 +35,8 @@ func HookPods(ctx context.Context, client *kube.Client, address, token string) e
 	if err != nil {
 		return err
 	}
-	return client.Apply(ctx, webhookPath, fmt.Appendf(nil, webhookManifest, webhookName, "https://"+address+podsPath(token), caBundle(identity)))
+	manifest := fmt.Appendf(nil, webhookManifest, webhookName, "https://"+address+podsPath(token), caBundle(identity))
+	return client.Apply(ctx, webhookPath, manifest)
 }
 
 // UnhookPods undoes HookPods, if that was done.

@@ -35,7 +35,8 @@ func TestWhoGetsWhat(t *testing.T) {
 	profile := &state.Profile{Spec: state.DefaultSpec()}
 	profile.RegistryMirrors, profile.InsecureRegistries = []string{"localhost:1=" + registry.URL}, []string{"192.0.2.0/24"}
 	server := &Server{
-		Token: "right", Address: "127.0.0.1:1", Store: &cache.Cache{Dir: t.TempDir(), Client: registry.Client(), Log: slog.New(slog.DiscardHandler)},
+		Token: "right", Address: "127.0.0.1:1",
+		Store:   &cache.Cache{Dir: t.TempDir(), Client: registry.Client(), Log: slog.New(slog.DiscardHandler)},
 		Profile: func() (*state.Profile, error) { return profile, nil },
 		Deliver: func(context.Context, string, string) (images.Manifest, error) { return images.Manifest{}, nil },
 	}
