@@ -63,7 +63,7 @@ func (r *Run) removeAddon(ctx context.Context, action plan.RemoveAddon) error {
 	}
 	installer := r.addonInstaller(nil)
 	installed, _, err := installer.Installed(ctx, addon)
-	if installed || err == nil && !addon.LeavesRecord() {
+	if installed {
 		err = installer.Uninstall(ctx, addon)
 	}
 	return reason.AddonFailed.Wrap(err, "Could not remove {name}", "name", addon.Name)

@@ -158,9 +158,6 @@ func (a Addon) Check() error {
 // IsFolder reports whether the addon is the user's own.
 func (a Addon) IsFolder() bool { return filepath.IsAbs(a.Name) }
 
-// LeavesRecord is false of an addon that has no objects and no images, and lives on the node alone.
-func (a Addon) LeavesRecord() bool { return a.IsFolder() || a.manifest != "" || len(a.Images) > 0 }
-
 // RecordName is that of the ConfigMap in kube-system that lists the addon's objects.
 func (a Addon) RecordName() string {
 	if a.IsFolder() {

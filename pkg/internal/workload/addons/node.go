@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -10,10 +11,19 @@ import (
 	"devk/pkg/internal/sys/shell"
 )
 
+// controllers is the folder of the programs that controller installs.
+const controllers = "/etc/devk/"
+
+// hasController reports whether the first node has the program of that name.
+func (i Installer) hasController(ctx context.Context, name string) (bool, error) {
+	found, err := shell.Output(ctx, i.Nodes.Runners[0], shell.Vars("program", controllers+name)+`[ ! -e "$program" ] || echo yes`)
+	return found == "yes", err
+}
+
 // controller runs an embedded script as a service. The script undoes its work when it is given the word "release".
 func controller(name string, enabled bool, variables ...string) []provision.Change {
 	const units = "/etc/systemd/system"
-	program, unit := "/etc/devk/"+name, "devk-"+name+".service"
+	program, unit := controllers+name, "devk-"+name+".service"
 	script := shell.Vars("program", program, "unit", unit, "wanted", units+"/devk.target.wants")
 	if !enabled {
 		return []provision.Change{{Name: name, Script: script + `if [ -e $program ]; then

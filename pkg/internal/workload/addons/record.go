@@ -71,8 +71,13 @@ func (i Installer) claim(ctx context.Context, addon Addon, paths []string) error
 	return i.store(ctx, addon, record{paths: owned})
 }
 
-// Installed reports whether the cluster has a record of the addon, and whether its last install ran to the end.
+// Installed reports whether the cluster has any of the addon, and whether its last install ran to the end.
 func (i Installer) Installed(ctx context.Context, addon Addon) (begun, finished bool, err error) {
+	// This addon has no objects, and so no record.
+	if addon.Name == LoadBalancer {
+		begun, err = i.hasController(ctx, LoadBalancer)
+		return begun, begun, err
+	}
 	installed, err := i.load(ctx, addon)
 	return len(installed.paths) > 0 || installed.digest != "", installed.digest != "", err
 }
