@@ -44,10 +44,9 @@ func (p *planner) unwantedAddons() []string {
 		return nil
 	}
 	suspects := []string{state.NetworkPolicyAddon}
-	for _, addon := range []string{state.LoadBalancerAddon, state.StorageAddon} {
-		if p.Goal.TakesSettings && p.Goal.Saved.Addons[addon] {
-			suspects = append(suspects, addon)
-		}
+	// The saved profile cannot tell, since a start that was cut short has saved its settings already.
+	if p.Goal.TakesSettings {
+		suspects = append(suspects, state.LoadBalancerAddon, state.StorageAddon)
 	}
 	return slices.DeleteFunc(suspects, func(addon string) bool { return slices.Contains(p.addons, addon) })
 }

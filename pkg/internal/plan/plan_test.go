@@ -58,7 +58,8 @@ func TestConverge(t *testing.T) {
 	const (
 		policies  = "FetchAddon{network-policy true} "
 		configure = " SetProxy{false} ConfigureNodes "
-		install   = "InstallAddon{network-policy false true false []}"
+		enforce   = "InstallAddon{network-policy false true false []}"
+		install   = enforce + "|RemoveAddon{load-balancer}|RemoveAddon{storage}"
 		bringUp   = "BringUp(FinishKubeadm " + install + "|AwaitUsable)"
 		keepTwo   = policies + "AssignAddresses{false} KeepMachine{devk}|KeepMachine{devk-m02}" + configure
 	)
@@ -78,7 +79,7 @@ func TestConverge(t *testing.T) {
 	}{
 		"a new cluster": {0, config.Cluster{KubernetesVersion: new("v1.35.0"), NodeCount: new(2), InstallAddons: new(false)}, in(driver.Missing, "devk", "devk-m02"),
 			"FetchKit{v1.35.0 true false} " + policies + "AssignAddresses{true} CreateMachine{devk control-plane,etcd,worker}|CreateMachine{devk-m02 worker}" + configure +
-				"BringUp(FinishKubeadm " + install + "|JoinWorkers{[devk-m02]} SaveBaseline AwaitUsable)"},
+				"BringUp(FinishKubeadm " + enforce + "|JoinWorkers{[devk-m02]} SaveBaseline AwaitUsable)"},
 		"no change": {2, config.Cluster{NodeCount: new(2)}, nil, keepTwo + bringUp},
 		"a stopped node": {2, config.Cluster{}, in(driver.Stopped, "devk-m02"),
 			policies + "AssignAddresses{true} KeepMachine{devk}|StartMachine{devk-m02}" + configure + bringUp},
@@ -102,7 +103,7 @@ func TestConverge(t *testing.T) {
 		"a skipped minor": {1, config.Cluster{KubernetesVersion: new("v1.37.0")}, nil, string(reason.Downgrade)},
 		"a fixed setting": {1, config.Cluster{DNSDomain: new("corp.test")}, nil, string(reason.FixedSetting)},
 		"a new port": {1, config.Cluster{Ports: []config.Port{{HostPort: 81, NodePort: 80, Protocol: "tcp"}}}, nil,
-			"FetchAddon{network-policy true} AssignAddresses{false} ReconfigureMachine{devk} SetProxy{false} ConfigureNodes BringUp(FinishKubeadm InstallAddon{network-policy false true false []}|AwaitUsable)"},
+			"FetchAddon{network-policy true} AssignAddresses{false} ReconfigureMachine{devk} SetProxy{false} ConfigureNodes " + bringUp},
 		"a lost profile": {0, config.Cluster{}, in(driver.Stopped, "devk"), string(reason.Leftovers)},
 	} {
 		saved, seen := running(t, c.has)
