@@ -18,7 +18,7 @@ import (
 func (a *app) addonsCommand() *cobra.Command {
 	return a.group("addons", "Enable and disable addons, such as ingress and a registry", a.addonsListCommand(),
 		a.addonSwitch("enable NAME|FOLDER...", "Install addons, and wait until they work", true),
-		a.addonSwitch("disable NAME|FOLDER...", "Remove addons", false))
+		a.destructive(a.addonSwitch("disable NAME|FOLDER...", "Remove addons", false)))
 }
 
 func (a *app) addonSwitch(use string, short msg.Template, enable bool) *cobra.Command {

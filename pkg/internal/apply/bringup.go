@@ -29,7 +29,7 @@ func (r *Run) bringUp(ctx context.Context, action plan.BringUp) error {
 		r.untestedProxy = nil
 		defer r.CheckBeside(ctx, lead.runner, *settings)()
 	}
-	err := r.Env.Report.Step("wait", msg.New("Waiting until the cluster is usable"), func() (err error) {
+	return r.Env.Report.Step("wait", msg.New("Waiting until the cluster is usable"), func() (err error) {
 		// The context comes first, so that kubectl can look into a start that fails.
 		if err := r.PutContext(ctx, r.APIAddress(lead.Status), r.keys, !r.options.KeepContext); err != nil {
 			return err
@@ -41,10 +41,6 @@ func (r *Run) bringUp(ctx context.Context, action plan.BringUp) error {
 		r.installer = r.Installer(r.api, r.imageStores(r.where((*member).Stays)))
 		return r.watched(ctx, r.where((*member).Stays), func(ctx context.Context) error { return schedule(ctx, action.Parts, r.do) })
 	})
-	if err != nil {
-		return err
-	}
-	return r.awaitSnapshotWorkloads(ctx)
 }
 
 func (r *Run) finishKubeadm(ctx context.Context) error {

@@ -155,6 +155,8 @@ func (r *Run) do(ctx context.Context, action plan.Action) error {
 		return r.saveSnapshot(ctx, action.Name)
 	case plan.RestoreSnapshot:
 		return r.restoreSnapshot(ctx, action.Name)
+	case plan.AwaitWorkloads:
+		return r.awaitWorkloads(ctx, action.Snapshot)
 	case plan.Reset:
 		return r.reset(ctx)
 	default:

@@ -7,7 +7,6 @@ import (
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/node/snapshot"
-	"devk/pkg/internal/plan"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/sys/parallel"
@@ -19,18 +18,6 @@ const (
 	// controllerPatience is how long controllers and kube-proxy get to catch up with the pods.
 	controllerPatience = 30 * time.Second
 )
-
-func (r *Run) awaitSnapshotWorkloads(ctx context.Context) error {
-	for _, action := range r.steps.Actions() {
-		switch action := action.(type) {
-		case plan.SaveSnapshot:
-			return r.awaitWorkloads(ctx, action.Name)
-		case plan.RestoreSnapshot:
-			return r.awaitWorkloads(ctx, action.Name)
-		}
-	}
-	return nil
-}
 
 // awaitWorkloads returns when the pods that were ready in a snapshot are ready, and status and Services have followed them.
 // The snapshot has been saved or restored by now, and a pod may fail for reasons of its own, so a pod that does is only a warning.

@@ -37,7 +37,7 @@ type KeepMachine struct{ Node string }
 // ReconfigureMachine shuts a node's machine down, and boots it with its new ports and mounts. Its files stay.
 type ReconfigureMachine struct{ Node string }
 
-// LearnAddresses saves the addresses that a shared network has given the nodes.
+// LearnAddresses saves the addresses that an engine has given the nodes.
 type LearnAddresses struct{}
 
 // ServeImages leaves the cluster's image server running on this computer.
@@ -113,6 +113,9 @@ type SaveSnapshot struct{ Name string }
 
 // RestoreSnapshot puts a snapshot in place of the cluster's objects and volumes.
 type RestoreSnapshot struct{ Name string }
+
+// AwaitWorkloads waits until the pods that were ready in a snapshot are ready, and status and Services have followed them.
+type AwaitWorkloads struct{ Snapshot string }
 
 // Reset drops the cluster's objects and volumes.
 type Reset struct{}

@@ -123,3 +123,8 @@ func (a RestoreSnapshot) Describe() msg.Message {
 
 // Describe implements Action.
 func (Reset) Describe() msg.Message { return msg.New("Would drop all objects and volumes") }
+
+// Describe implements Action.
+func (a AwaitWorkloads) Describe() msg.Message {
+	return msg.New("Would wait for the pods that are ready in the snapshot {name}", "name", a.Snapshot)
+}

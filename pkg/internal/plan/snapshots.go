@@ -7,12 +7,12 @@ import (
 
 // ForSave plans the saving of a snapshot.
 func ForSave(goal Goal, seen Observations, name string) (Plan, error) {
-	return onAllNodes(goal, seen, SaveSnapshot{name}, goal.Wanted.EnabledAddons())
+	return onAllNodes(goal, seen, SaveSnapshot{name}, goal.Wanted.EnabledAddons(), AwaitWorkloads{name})
 }
 
 // ForRestore plans the return to a snapshot that had some addons.
 func ForRestore(goal Goal, seen Observations, name string, addons []string) (Plan, error) {
-	return onAllNodes(goal, seen, RestoreSnapshot{name}, addons)
+	return onAllNodes(goal, seen, RestoreSnapshot{name}, addons, AwaitWorkloads{name})
 }
 
 // ForReset plans the return to a cluster that has just started.
@@ -20,8 +20,8 @@ func ForReset(goal Goal, seen Observations) (Plan, error) {
 	return onAllNodes(goal, seen, Reset{}, goal.Wanted.EnabledAddons())
 }
 
-// onAllNodes plans an action that needs every node to run, and wakes none.
-func onAllNodes(goal Goal, seen Observations, action Action, addons []string) (Plan, error) {
+// onAllNodes plans an action that needs every node to run, and wakes none. The last actions follow once the cluster is usable.
+func onAllNodes(goal Goal, seen Observations, action Action, addons []string, last ...Action) (Plan, error) {
 	saved := goal.Saved
 	start := []string{"command", "devk start -p " + saved.Name}
 	for _, node := range saved.Nodes {
@@ -45,5 +45,6 @@ func onAllNodes(goal Goal, seen Observations, action Action, addons []string) (P
 	p.prepareNodes()
 	p.then(action)
 	p.then(p.bringUp(p.Members, true))
+	p.then(last...)
 	return p.Plan, nil
 }
