@@ -47,7 +47,7 @@ func TestWorkDoctorNamesThePart(t *testing.T) {
 		{"a hung etcd", "pkill -STOP etcd", "pkill -CONT etcd", []string{"etcd does not work"}, true},
 		{"no kubelet", "systemctl stop kubelet", "systemctl start kubelet", []string{"kubelet does not work"}, true},
 		{"no containerd", "systemctl stop containerd", "systemctl start containerd", []string{"containerd does not work"}, false},
-		{"no pod network", "mv /etc/cni/net.d/* /srv", "mv /srv/* /etc/cni/net.d", []string{"takes no pods", "cni"}, false},
+		{"no pod network", "rm /etc/cni/net.d/*", "", []string{"takes no pods", "cni"}, false},
 		{"no CoreDNS", kubectl + "-n kube-system scale deployment/coredns --replicas=0", kubectl + "-n kube-system scale deployment/coredns --replicas=1", []string{"coredns", "no pod"}, false},
 		{"a cordon", kubectl + "cordon devk", kubectl + "uncordon devk", []string{"cordoned"}, false},
 		{"Services that are filtered", "nft 'add table ip t; add chain ip t c { type filter hook prerouting priority -300; }; add rule ip t c ip daddr 10.96.0.10 drop'", "nft delete table ip t", []string{"cannot reach the Service", "CoreDNS"}, false},
@@ -73,6 +73,12 @@ func TestWorkDoctorNamesThePart(t *testing.T) {
 				wantEqual(t, "the problems take few lines", strings.Count(u.devk("logs", "--problems"), "\n") < 5, true)
 			}
 		})
+	}
+	for part, object := range map[string]string{"coredns": "deployment/coredns", "kube-proxy": "daemonset/kube-proxy"} {
+		u.kubectl("delete", "--namespace=kube-system", object)
+		u.awaitDiagnosis(part, "no pod")
+		u.runAdvisedCommand("doctor")
+		u.eventually("", "devk", "doctor")
 	}
 	u.eventually("apiserver: Running", "devk", "status")
 }

@@ -89,6 +89,16 @@ func (r *Run) configureAll(ctx context.Context) (err error) {
 	})
 }
 
+// restoredIfLost has a node write its pod network's config again if it has none at all. One config of any name is enough,
+// since a network that the user installs may move devk's aside on purpose.
+func restoredIfLost(network provision.Change) provision.Change {
+	const folder = "/etc/cni/net.d/"
+	if slices.ContainsFunc(network.Files, func(file provision.File) bool { return strings.HasPrefix(file.Path, folder) }) {
+		network.Needs = append(network.Needs, folder+"*")
+	}
+	return network
+}
+
 func (r *Run) configure(ctx context.Context, m *member, withKubernetes bool) error {
 	p := r.Profile
 	containerd, err := provision.PatchContainerd(p.ContainerdPatches)
@@ -107,7 +117,7 @@ func (r *Run) configure(ctx context.Context, m *member, withKubernetes bool) err
 	}
 	// The user's CNI config may have been edited since the last start.
 	if r.goal.TakesSettings || p.Kubernetes.CNIConfig() == "" || m.Fresh || !m.Joined {
-		changes = append(changes, r.network.Change(*m.Node))
+		changes = append(changes, restoredIfLost(r.network.Change(*m.Node)))
 	}
 	changes = append(changes, r.peers(m).Change(), r.portGuard(m).Change(), provision.Search(p.DNSSearch))
 	if m.ControlPlane && p.VirtualIP.IsValid() {

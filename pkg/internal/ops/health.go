@@ -84,7 +84,9 @@ func examinePods(ctx context.Context, c *live.Cluster, client *kube.Client, x *e
 	troubles, err := health.OfPods(ctx, client)
 	c.Env.Log.Debug("looked at the pods", "error", err)
 	for _, trouble := range troubles {
-		problem := reason.WorkloadFails.New("The pod {name} does not run", "name", trouble.Pod)
+		namespace, name, _ := strings.Cut(trouble.Pod, "/")
+		problem := reason.WorkloadFails.New("The pod {name} does not run", "name", trouble.Pod).
+			WithFix("Run: {command}", "command", "devk kubectl -- -n "+namespace+" describe pod "+name)
 		if image := trouble.Unpulled; image != "" && !c.Profile.HostImages && images.OnHost(ctx, images.Engines(c.Profile.Driver), c.Env.Log, image) {
 			problem = reason.WorkloadFails.New("The pod {name} cannot pull {image}, which is on this computer", "name", trouble.Pod, "image", image).
 				WithFix("Run devk start --host-images, or: {command}", "command", "devk image load "+image)
