@@ -129,7 +129,8 @@ func TestEveryCommandInAdviceParses(t *testing.T) {
 
 func TestAdviceThatCannotWorkIsNoticed(t *testing.T) {
 	for _, advice := range []string{
-		"Run devk strat again.", "Run: devk start --no-such-flag", "Run: devk node frobnicate", "Share it with: devk mount", "Use devk logs --file",
+		"Run devk launch again.", "Run: devk start --no-such-flag", "Run: devk node frobnicate",
+		"Share it with: devk mount", "Use devk logs --file",
 	} {
 		if _, err := checkCommands(advice); err == nil {
 			t.Errorf("%q passes", advice)

@@ -106,8 +106,8 @@ func TestNoSecretGetsOut(t *testing.T) {
 	}
 	u = u.with(`S4=` + secrets["S4"][:14] + `"<\ ` + secrets["S4"][14:])
 
-	got := u.try("devk", "run", "-p=leaky", "--keep-on-failure", "--log-dir="+filepath.Join(dir, "all"), "--log-file="+filepath.Join(dir, "one.txt"),
-		"--", "sh", "secrets_job.sh")
+	got := u.try("devk", "run", "-p=leaky", "--keep-on-failure", "--log-dir="+filepath.Join(dir, "all"),
+		"--log-file="+filepath.Join(dir, "one.txt"), "--", "sh", "secrets_job.sh")
 	if got.code != 3 {
 		t.Fatalf("the job exited with %d:\n%s", got.code, got.stderr)
 	}

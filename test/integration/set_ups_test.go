@@ -72,7 +72,8 @@ func TestOrdinarySetUps(t *testing.T) {
 	shell()
 	wantNames()
 	const modes = "stat -c %a private private/key common common/notes | xargs"
-	u.kubectl("exec", "shell", "--", "sh", "-ec", "cd /v; umask 077; mkdir private; echo a >private/key; umask 0; mkdir common; : >common/notes")
+	u.kubectl("exec", "shell", "--", "sh", "-ec", "cd /v; umask 077; mkdir private; echo a >private/key")
+	u.kubectl("exec", "shell", "--", "sh", "-ec", "cd /v; umask 0; mkdir common; : >common/notes")
 	wantEqual(t, "the modes in the pod", u.kubectl("exec", "shell", "--", "sh", "-c", "cd /v; "+modes), "700 600 777 666")
 	wantEqual(t, "the modes on this computer", u.run("sh", "-c", `cd "$0"; `+modes, shared), "700 600 777 666")
 	u.kubectl("delete", "pod", "shell", "--now")

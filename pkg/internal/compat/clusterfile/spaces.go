@@ -17,8 +17,9 @@ const oddSpace = `[\x{A0}\x{1680}\x{2000}-\x{200B}\x{202F}\x{205F}\x{2060}\x{300
 // failure to read the text. It is nil if there is none, as when they are only in comments in quotes or inside a path.
 func (r reader) blameOddSpace(text []byte, failure error) error {
 	// One at the edge of a word may not fail at all, and only change what the file means.
-	const outsideQuotes, ofText = `(?m)^(?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')*?`, `(` + oddSpace + `)`
-	misplaced := regexp.MustCompile(outsideQuotes + `(?:(?:^|[ \t:,\[{-])` + ofText + `|` + ofText + `(?:$|[ \r#,\]}]))`).FindSubmatchIndex(text)
+	const outsideQuotes = `(?m)^(?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')*?`
+	const atEdge = `(?:(?:^|[ \t:,\[{-])(` + oddSpace + `)|(` + oddSpace + `)(?:$|[ \r#,\]}]))`
+	misplaced := regexp.MustCompile(outsideQuotes + atEdge).FindSubmatchIndex(text)
 	misplaced = slices.DeleteFunc(misplaced, func(offset int) bool { return offset < 0 })
 	if misplaced == nil && failure != nil {
 		misplaced = r.oddSpaceBehind(text, failure)

@@ -27,12 +27,13 @@ func TestRKEReadsEverySpellingOfABoolean(t *testing.T) {
 }
 
 func TestWhatAKindFileMeans(t *testing.T) {
+	const movesEtcd = "kubeadmConfigPatches: ['{kind: ClusterConfiguration, etcd: {local: {dataDir: /tmp/e, imageTag: t}}}']"
 	for text, want := range map[string]string{
 		"networking: {dnsSearch: [a.example, B.example.]}": "dnsSearch:\n  - a.example\n  - b.example\n",
 		"networking: {dnsSearch: []}":                      "dnsSearch:\n  - .\n",
 		"featureGates: {GRPCContainerProbe: True}":         "# Left out: featureGates.GRPCContainerProbe",
 		"featureGates: {PodSecurity: false}":               "# Not honoured: featureGates.PodSecurity",
-		"kubeadmConfigPatches: ['{kind: ClusterConfiguration, etcd: {local: {dataDir: /tmp/e, imageTag: t}}}']": "local:\n        imageTag: t\n    kind",
+		movesEtcd:                                          "local:\n        imageTag: t\n    kind",
 	} {
 		if got := convert(t, kindHead+text); !strings.Contains(got, want) {
 			t.Errorf("%s: want %q in:\n%s", text, want, got)

@@ -65,11 +65,11 @@ func OfCluster(ctx context.Context, client *kube.Client, spec state.Kubernetes, 
 		message := msg.New("{part} does not work", "part", system.part)
 		fault := broken(system.part, message, "it has no pod")
 		// A start does not put these back, since a user may have removed them in favour of others.
-		fault.Problem.WithFix("If it was scaled down, scale it up. If it was deleted, put it back with: {command}",
+		fault.Problem = fault.Problem.WithFix("If it was scaled down, scale it up. If it was deleted, put it back with: {command}",
 			"command", "devk ssh -- kubeadm init phase addon "+system.part+" --config=/etc/devk/kubeadm.yaml")
 		if len(own) > 0 {
 			fault = broken(system.part, message, cmp.Or(trouble(ctx, client, own[0]).Said, "its pod is not ready"))
-			fault.Problem.WithFix("Undo any change to it. See it with: {command}",
+			fault.Problem = fault.Problem.WithFix("Undo any change to it. See it with: {command}",
 				"command", "devk kubectl -- -n kube-system describe all -l k8s-app="+system.label)
 		}
 		faults = append(faults, fault)

@@ -130,10 +130,13 @@ func general() []Info {
 		{Leftovers, 81, "A machine of this devk exists, but its profile is gone.", "Remove it with: devk delete"},
 		{Provision, 80, "The node could not be set up.", "Read its logs with: devk logs"},
 		{UnsupportedVersion, 106, "devk cannot run that Kubernetes version.", "Pass --kubernetes-version=stable."},
-		{Bootstrap, 100, "kubeadm failed.", "Put right what it reports, then run the command again. If a flag caused it, pass the right value or an empty one: a flag that is left out keeps its saved value."},
+		{Bootstrap, 100, "kubeadm failed.", "Put right what it reports, then run the command again. " +
+			"If a flag caused it, pass the right value or an empty one: a flag that is left out keeps its saved value."},
 		{Unhealthy, 100, "A part of a running cluster does not do its job.", "Run devk start, which puts most parts back. See more with: devk logs --problems"},
 		{WorkloadFails, 100, "A pod of yours cannot start, or keeps failing.", "Look at it with: devk logs --problems"},
-		{ComponentCrashed, 100, "A Kubernetes component exits as soon as it starts.", "Correct --extra-config, --feature-gates or --kubeadm-patch, then run the command again. A flag that is left out keeps its saved value, and an empty one clears it."},
+		{ComponentCrashed, 100, "A Kubernetes component exits as soon as it starts.",
+			"Correct --extra-config, --feature-gates or --kubeadm-patch, then run the command again. " +
+				"A flag that is left out keeps its saved value, and an empty one clears it."},
 		{WaitTimeout, 102, "The cluster did not become usable in time. It is still running.", "Read its logs with devk logs, or start again with a longer --wait-timeout."},
 	}
 }

@@ -225,7 +225,8 @@ func TestAnyTextCanBeLearntAndFiltered(t *testing.T) {
 			value := text()
 			filter.LearnSecret("data", value)
 			filter.LearnSetting(text(), text())
-			if got := filter.Text(text() + " " + value + " " + text()); len(strings.TrimSpace(value)) >= shortestValue && strings.Contains(got, value) {
+			got := filter.Text(text() + " " + value + " " + text())
+			if len(strings.TrimSpace(value)) >= shortestValue && strings.Contains(got, value) {
 				t.Fatalf("%q is left in %q", value, got)
 			}
 		}
