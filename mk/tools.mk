@@ -1,4 +1,4 @@
-.PHONY: prepare-tools test-tools test-work test-pool
+.PHONY: prepare-tools test-tools test-work test-pool test-repeats
 
 SLOW_TESTS := $(LAB) run scripts/go-test -count=1 -timeout=1h -tags=integration,slow ./test/integration
 
@@ -7,6 +7,9 @@ test-work: prepare
 
 test-pool: prepare
 	$(SLOW_TESTS) -run='^TestPool'
+
+test-repeats: prepare
+	$(SLOW_TESTS) -run='^Test(Repeated|ResetOfALargeCluster)'
 
 prepare-tools: export DEVK_LAB_PEERS := yes
 prepare-tools: prepare

@@ -18,7 +18,7 @@ func (a *app) stopCommand() *cobra.Command {
 	var options ops.StopOptions
 	cmd := a.command("stop", "Stop a cluster and keep its data", func(cmd *cobra.Command, _ []string) error {
 		options.CutShort = secondSignal()
-		return a.forProfiles(all, func(name string) error { return ops.StopWith(cmd.Context(), a.env, name, options) })
+		return a.forProfiles(all, func(name string) error { return ops.Stop(cmd.Context(), a.env, name, options) })
 	})
 	cmd.Flags().BoolVar(&all, "all", false, a.text("Act on every profile"))
 	cmd.Flags().BoolVar(&options.KeepContext, "keep-context-active", false, a.text("Leave kubectl's current context as it is"))

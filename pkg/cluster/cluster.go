@@ -119,7 +119,7 @@ func (c *Cluster) startOptions() ops.Options {
 
 // Stop shuts the cluster down and keeps its data.
 func (c *Cluster) Stop(ctx context.Context) error {
-	return c.env.Filter.Error(ops.Stop(ctx, c.env, c.name, false))
+	return c.env.Filter.Error(ops.Stop(ctx, c.env, c.name, ops.StopOptions{}))
 }
 
 // Delete removes the cluster and its data. It is no error if there is none.

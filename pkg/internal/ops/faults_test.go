@@ -80,7 +80,7 @@ func (w *world) orders() [][]func() order {
 	env := w.env
 	plain := func() order { return order{name: "start", run: w.start(config.Cluster{}, false)} }
 	stop := func() order {
-		return order{name: "stop", stopped: true, run: func(ctx context.Context) error { return Stop(ctx, env, name, false) }}
+		return order{name: "stop", stopped: true, run: func(ctx context.Context) error { return Stop(ctx, env, name, StopOptions{}) }}
 	}
 	last := func() string { return w.profile().Nodes[len(w.profile().Nodes)-1].Name }
 	add := func(like config.NodeSpec) func() order {

@@ -26,12 +26,7 @@ type StopOptions struct {
 }
 
 // Stop shuts a cluster's machines down and keeps their data.
-func Stop(ctx context.Context, env live.Env, name string, keepContext bool) error {
-	return StopWith(ctx, env, name, StopOptions{KeepContext: keepContext})
-}
-
-// StopWith is Stop with all its options.
-func StopWith(ctx context.Context, env live.Env, name string, options StopOptions) error {
+func Stop(ctx context.Context, env live.Env, name string, options StopOptions) error {
 	return env.Locked(ctx, name, func(c *live.Cluster) error {
 		if err := stop(ctx, c, options); err != nil || options.KeepContext {
 			return err

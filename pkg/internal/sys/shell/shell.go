@@ -3,11 +3,9 @@ package shell
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	_ "embed"
 	"io"
-	"regexp"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -37,7 +35,7 @@ func Stream(ctx context.Context, runner driver.Runner, script string, stdout io.
 		Args: []string{"bash", "-s"}, Stdin: strings.NewReader("{\n" + prelude + script + "\n} </dev/null\n"), Stdout: stdout, Stderr: &stderr,
 	})
 	if err != nil {
-		return &hostcmd.Error{Program: "node", Stderr: hostcmd.Tail(withoutWarnings(stderr.String())), Err: err}
+		return &hostcmd.Error{Program: "node", Stderr: hostcmd.Complaint(stderr.String()), Err: err}
 	}
 	return nil
 }
@@ -47,10 +45,4 @@ func Output(ctx context.Context, runner driver.Runner, script string) (string, e
 	var stdout bytes.Buffer
 	err := Stream(ctx, runner, script, &stdout)
 	return strings.TrimSpace(stdout.String()), err
-}
-
-// withoutWarnings leaves out what kubeadm and its kin print before an error, unless there is nothing else.
-func withoutWarnings(stderr string) string {
-	noise := regexp.MustCompile(`(?m)^([IW]\d{4} \d|\s*\[WARNING |\[\w+\] WARNING|To see the stack trace).*\n?`)
-	return cmp.Or(strings.TrimSpace(noise.ReplaceAllString(stderr, "")), stderr)
 }
