@@ -15,7 +15,8 @@ import (
 )
 
 func (a *app) deleteDataFlag(cmd *cobra.Command, given *bool) {
-	cmd.Flags().BoolVar(given, "delete-data", false, a.text("Go on without asking if a node or an object that has to go holds data, or a node's disk is gone"))
+	usage := a.text("Go on without asking if a node or an object that has to go holds data, or a node's disk is gone")
+	cmd.Flags().BoolVar(given, "delete-data", false, usage)
 }
 
 // canAsk reports whether a person sees a question and can answer it.
@@ -53,7 +54,8 @@ func (a *app) destructive(cmd *cobra.Command) *cobra.Command {
 			return err
 		}
 		pairs := []string{"current", current, "name", a.profile, "command", cmd.CommandPath()}
-		if a.env.Confirm(cmd.Context(), msg.New("kubectl's context is {current}, but {command} acts on the cluster {name}. Go on?", pairs...)) {
+		question := msg.New("kubectl's context is {current}, but {command} acts on the cluster {name}. Go on?", pairs...)
+		if a.env.Confirm(cmd.Context(), question) {
 			return nil
 		}
 		return reason.NeedsConsent.New("Nothing was changed in the cluster {name}", pairs...).

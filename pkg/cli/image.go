@@ -32,16 +32,17 @@ func (a *app) imageCommand() *cobra.Command {
 }
 
 func (a *app) imagePruneCommand() *cobra.Command {
-	return a.withOutput(a.command("prune", "Free the builds that no name, pod or snapshot needs", func(cmd *cobra.Command, _ []string) error {
-		return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
-			pruned, err := nodes.Prune(cmd.Context())
-			if err != nil {
-				return err
-			}
-			a.env.Report.Info("Images removed: {count}", "count", strconv.Itoa(len(pruned.Images)))
-			return printResult(a, pruned, "")
-		})
-	}))
+	return a.withOutput(a.command("prune", "Free the builds that no name, pod or snapshot needs",
+		func(cmd *cobra.Command, _ []string) error {
+			return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
+				pruned, err := nodes.Prune(cmd.Context())
+				if err != nil {
+					return err
+				}
+				a.env.Report.Info("Images removed: {count}", "count", strconv.Itoa(len(pruned.Images)))
+				return printResult(a, pruned, "")
+			})
+		}))
 }
 
 // imagePushCommand tells minikube's users how to do without a command that devk lacks.

@@ -38,7 +38,8 @@ func (a *app) kindCommand() *cobra.Command {
 		a.group("export", "Export a kubeconfig or logs", k.exportKubeconfigCommand(), k.exportLogsCommand()),
 		a.group("load", "Load images into the nodes", k.loadCommand("docker-image IMAGE...", loadFlags{daemon: true}), k.loadCommand("image-archive ARCHIVE...", loadFlags{})),
 		&cobra.Command{Use: "build", Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
-			return reason.Usage.New("devk builds no node image").WithFix("Run your own build of Kubernetes with: devk upgrade --from-dir=FOLDER")
+			return reason.Usage.New("devk builds no node image").
+				WithFix("Run your own build of Kubernetes with: devk upgrade --from-dir=FOLDER")
 		}})
 	// This is the release of kind whose behaviour devk follows.
 	root.Version = "0.33.0+devk"

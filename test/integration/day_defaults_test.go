@@ -35,7 +35,8 @@ func TestWhatRunsAndWhatIsOpen(t *testing.T) {
 	t.Run("rebuilds", func(t *testing.T) { testRebuilds(u.in(t)) })
 
 	u.devk("start", "--host-images=false", "--install-addons=false")
-	wantEqual(t, "what is left of the two settings", u.kubectl("get", "storageclasses,validatingwebhookconfigurations", "--output=name"), "")
+	wantEqual(t, "what is left of the two settings", u.kubectl("get", "storageclasses,validatingwebhookconfigurations", "--output=name"),
+		"")
 	wantNotIn(t, u.kubectl("get", "deployments", "--all-namespaces"), "local-path")
 	wantNotIn(t, u.devk("ssh", "--", "ls /etc/devk"), "load-balancer", "shared-volumes")
 	t.Run("names and digests", func(t *testing.T) { testNamesAndDigests(u.in(t)) })

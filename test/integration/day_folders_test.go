@@ -68,7 +68,8 @@ func judge(t *testing.T) (address string, caBundle string) {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
 	template := &x509.Certificate{DNSNames: []string{"judge.court.svc"}, NotAfter: time.Now().Add(time.Hour)}
 	signed := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))(t)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}}, MinVersion: tls.VersionTLS12}
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}},
+		MinVersion: tls.VersionTLS12}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	encoded := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})

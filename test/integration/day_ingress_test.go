@@ -95,7 +95,8 @@ func testIngressGuards(u user) {
 		host = "later.test"
 	}
 	u.kubectl("patch", "ingress/plain", "--type=json", `--patch=[{"op": "replace", "path": "/spec/rules/0/host", "value": "`+host+`"},
-		{"op": "add", "path": "/metadata/annotations", "value": {"`+nginxPrefix+`auth-type": "basic", "`+nginxPrefix+`auth-secret": "users"}}]`)
+		{"op": "add", "path": "/metadata/annotations",
+			"value": {"`+nginxPrefix+`auth-type": "basic", "`+nginxPrefix+`auth-secret": "users"}}]`)
 	awaitStatus(http.StatusUnauthorized, host+"/")
 
 	// Traefik would stop asking for certificates once a second Ingress has the host.

@@ -117,7 +117,8 @@ func TestNoSecretGetsOut(t *testing.T) {
 	wantIn(t, got.stderr, "default/crashes", "panic: cannot log in with xxxxx")
 	secrets.wantNoneIn(t, "what run printed", got.stderr)
 	secrets.wantNoneUnder(t, dir)
-	wantIn(t, u.run("grep", "-rah", "readable\\|system uses\\|name: crashes", dir), "still readable", "the system uses xxxxx", "name: crashes")
+	wantIn(t, u.run("grep", "-rah", "readable\\|system uses\\|name: crashes", dir), "still readable",
+		"the system uses xxxxx", "name: crashes")
 
 	// Without this, the job might have planted nothing. It also shows that ssh and kubectl pass untouched.
 	unfiltered := u.devk("ssh", "--", "cat /var/log/pods/default_*/*/*.log /var/log/pods/kube-system_system_*/*/*.log") +

@@ -60,7 +60,8 @@ func TestOrdinarySetUps(t *testing.T) {
 	wantNames := func() {
 		for name, want := range map[string]string{
 			"www.shop.test": "192.0.2.20", "alias.shop.test": "192.0.2.20", "nas": "192.0.2.10", "nas.home.test": "192.0.2.10",
-			"no.such.test": "192.0.2.99", "kubernetes.default": "10.96.0.1", "host.devk.internal": strings.TrimSuffix(u.devk("ip"), "2") + "1",
+			"no.such.test": "192.0.2.99", "kubernetes.default": "10.96.0.1",
+			"host.devk.internal": strings.TrimSuffix(u.devk("ip"), "2") + "1",
 		} {
 			wantEqual(t, "in a pod, "+name, u.addressInPod(name), want)
 		}

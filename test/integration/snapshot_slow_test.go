@@ -18,8 +18,9 @@ func TestResetOfALargeCluster(t *testing.T) {
 		var definitions, objects strings.Builder
 		for kind := range kinds {
 			fmt.Fprintf(&definitions, `---
-{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.g%[1]d.example.com}, spec: {group: g%[1]d.example.com, scope: Namespaced,
-  names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.g%[1]d.example.com},
+  spec: {group: g%[1]d.example.com, scope: Namespaced, names: {kind: Thing, plural: things},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
 `, kind)
 			for object := range objectsOfAKind {
 				fmt.Fprintf(&objects, "---\n{apiVersion: g%d.example.com/v1, kind: Thing, metadata: {name: thing-%d}}\n", kind, object)
@@ -34,6 +35,7 @@ func TestResetOfALargeCluster(t *testing.T) {
 		t.Logf("a reset of %d kinds and %d objects took %s", kinds, kinds*objectsOfAKind, time.Since(began).Round(100*time.Millisecond))
 		wantEqual(t, "definitions", u.kubectl("get", "customresourcedefinitions", "-o=name"), "")
 		u.deployWeb()
-		wantEqual(t, "controller managers that have exited", u.devk("ssh", "crictl ps --quiet --state=exited --name=kube-controller-manager"), "")
+		wantEqual(t, "controller managers that have exited",
+			u.devk("ssh", "crictl ps --quiet --state=exited --name=kube-controller-manager"), "")
 	}
 }

@@ -9,16 +9,25 @@ import (
 
 // everyVolume is an app that is ready some seconds after it starts, and has a volume of each kind under /volumes.
 const everyVolume = `
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: plain}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: plain},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}
 ---
-{apiVersion: v1, kind: List, items: [
-  {apiVersion: v1, kind: PersistentVolume, metadata: {name: usual}, spec: {local: {path: /data/local}, storageClassName: usual, accessModes: [ReadWriteOnce],
-    capacity: {storage: 1Mi}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/os, operator: Exists}]}]}}}},
-  {apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {local: {path: /mnt/my disks/1}, storageClassName: disk, accessModes: [ReadWriteOnce],
-    capacity: {storage: 1Mi}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/os, operator: Exists}]}]}}}},
-  {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: usual}, spec: {storageClassName: usual, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}},
-  {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk}, spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}},
-  {apiVersion: v1, kind: Service, metadata: {name: app}, spec: {type: NodePort, selector: {app: app}, ports: [{port: 8080, nodePort: 30080}]}}]}
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: usual},
+  spec: {local: {path: /data/local}, storageClassName: usual, accessModes: [ReadWriteOnce], capacity: {storage: 1Mi},
+    nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/os, operator: Exists}]}]}}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: usual},
+  spec: {storageClassName: usual, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}
+---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk},
+  spec: {local: {path: /mnt/my disks/1}, storageClassName: disk, accessModes: [ReadWriteOnce], capacity: {storage: 1Mi},
+    nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/os, operator: Exists}]}]}}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk},
+  spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: app},
+  spec: {type: NodePort, selector: {app: app}, ports: [{port: 8080, nodePort: 30080}]}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -53,7 +62,8 @@ spec:
 // loadBuild loads an image named app:dev, whose file /build has the given text.
 func (u user) loadBuild(build string) {
 	u.t.Helper()
-	u.with("DIR=" + u.t.TempDir()).sh(`cd "$DIR"; mkdir bin tmp; cp /bin/busybox bin; for tool in $(/bin/busybox --list); do [ -e bin/$tool ] || ln -s busybox bin/$tool; done
+	u.with("DIR=" + u.t.TempDir()).sh(`cd "$DIR"; mkdir bin tmp; cp /bin/busybox bin
+		for tool in $(/bin/busybox --list); do [ -e bin/$tool ] || ln -s busybox bin/$tool; done
 		echo ` + build + ` >build; tar -c . | docker import - app:dev; devk image load app:dev; docker rmi app:dev`)
 }
 
@@ -76,7 +86,8 @@ func TestSnapshotsCanBeTrusted(t *testing.T) {
 		wantEqual(t, "the Service "+when, u.run(page...), "served")
 		u.kubectl("exec", "once", "--", "true")
 		u.kubectl("wait", "deployment/app", "--for=condition=Available", "--timeout=0")
-		wantEqual(t, "restarts "+when, u.kubectl("get", "pods", "--all-namespaces", "-o=jsonpath={.items[*].status.containerStatuses[?(@.restartCount>0)].name}"), "")
+		wantEqual(t, "restarts "+when, u.kubectl("get", "pods", "--all-namespaces",
+			"-o=jsonpath={.items[*].status.containerStatuses[?(@.restartCount>0)].name}"), "")
 	}
 
 	write("saved")
@@ -90,10 +101,12 @@ func TestSnapshotsCanBeTrusted(t *testing.T) {
 		wantNotIn(t, u.succeed("devk", "snapshot", "restore", "base").stderr, "!", "app:dev")
 		wantWorking("after the " + round + " restore")
 		wantEqual(t, "the volumes", inApp("cat /volumes/*/note"), strings.TrimSpace(strings.Repeat("saved\n", 5)))
-		wantEqual(t, "a volume's owner, a folder of the node's own, and the build", inApp("stat -c %u /volumes/disk; cat /system/note /build"), "999\nsince\n"+round)
+		wantEqual(t, "a volume's owner, a folder of the node's own, and the build",
+			inApp("stat -c %u /volumes/disk; cat /system/note /build"), "999\nsince\n"+round)
 	}
 	write("last")
-	wantEqual(t, "the writes on the node", u.devk("ssh", "cat "+volumes+"/*/{,part/}note /data/local/note '/mnt/my disks/1/note' /var/app/note"),
+	wantEqual(t, "the writes on the node", u.devk("ssh",
+		"cat "+volumes+"/*/{,part/}note /data/local/note '/mnt/my disks/1/note' /var/app/note"),
 		strings.TrimSpace(strings.Repeat("last\n", 5)))
 
 	u.devk("image", "rm", "app:dev")

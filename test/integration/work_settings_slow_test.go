@@ -99,10 +99,12 @@ func TestWorkReachingApps(t *testing.T) {
 	t.Run("the class nginx", func(t *testing.T) {
 		u := u.in(t)
 		u.kubectl("create", "ingress", "shop", "--class=nginx", "--rule=shop.test/v1/(.*)=shop:80",
-			"--annotation=nginx.ingress.kubernetes.io/rewrite-target=/$1", "--annotation=nginx.ingress.kubernetes.io/use-regex=true", "--annotation=nginx.ingress.kubernetes.io/enable-opentracing=true")
+			"--annotation=nginx.ingress.kubernetes.io/rewrite-target=/$1", "--annotation=nginx.ingress.kubernetes.io/use-regex=true",
+			"--annotation=nginx.ingress.kubernetes.io/enable-opentracing=true")
 		u.kubectl("patch", "ingress", "shop", "--type=json", `--patch=[{"op":"replace","path":"/spec/rules/0/http/paths/0/pathType","value":"ImplementationSpecific"}]`)
 		u.awaitPage("open", "http://"+u.devk("ip")+"/v1/index.html", "-HHost: shop.test")
-		u.eventually("does not honour nginx.ingress.kubernetes.io/enable-opentracing", "devk", "kubectl", "--", "describe", "ingress", "shop")
+		u.eventually("does not honour nginx.ingress.kubernetes.io/enable-opentracing", "devk", "kubectl",
+			"--", "describe", "ingress", "shop")
 		u.eventually(u.devk("ip"), "devk", "kubectl", "--", "get", "ingress", "shop")
 		u.typing("{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: nginx}, spec: {controller: k8s.io/ingress-nginx}}").kubectl("create", "--filename=-")
 		u.eventually("404", "curl", "-s", "-HHost: shop.test", "http://"+u.devk("ip")+"/v1/index.html")

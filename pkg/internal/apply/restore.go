@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -153,11 +154,13 @@ func (r *Run) awaitDiscovery(ctx context.Context, dropped []string) error {
 		}
 		return kube.RetryEvery(ctx, 100*time.Millisecond, func() error {
 			served, err := kube.Get[metav1.APIGroupList](ctx, client, "/apis")
-			if err == nil && slices.ContainsFunc(served.Groups, func(group metav1.APIGroup) bool { return slices.Contains(dropped, group.Name) }) {
-				err = errors.New("it still lists an API group that has gone")
-			}
 			if err != nil {
 				return err
+			}
+			for _, group := range served.Groups {
+				if slices.Contains(dropped, group.Name) {
+					return fmt.Errorf("it still lists the API group %s", group.Name)
+				}
 			}
 			return client.Check(ctx, "/healthz")
 		})

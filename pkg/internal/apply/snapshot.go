@@ -95,7 +95,8 @@ func (r *Run) saveFrozen(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Env.Report.Span("volumes", func() error { return r.onAllWithNotes(ctx, snapshot.SaveScript(name, snapshot.DataFolders(items))) }); err != nil {
+	script := snapshot.SaveScript(name, snapshot.DataFolders(items))
+	if err := r.Env.Report.Span("volumes", func() error { return r.onAllWithNotes(ctx, script) }); err != nil {
 		return err
 	}
 	return r.Snapshots().Save(r.describeState(name), snapshot.Lasting(items))
@@ -110,7 +111,8 @@ func (r *Run) onAllWithNotes(ctx context.Context, script string) error {
 	})
 	notes := snapshot.ReadNotes(outputs)
 	for _, folder := range notes.LeftOut {
-		r.Env.Report.Info("Snapshots leave the volume at {path} alone, since it is not a plain folder on a machine of devk's", "path", folder)
+		r.Env.Report.Info("Snapshots leave the volume at {path} alone, since it is not a plain folder on a machine of devk's",
+			"path", folder)
 	}
 	for _, image := range notes.Images {
 		r.Env.Report.Info("The image {image} had been removed, and is back as it was in the snapshot", "image", image)

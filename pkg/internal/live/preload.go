@@ -53,14 +53,14 @@ func (c *Cluster) AddFolderImages(ctx context.Context, contents *bundle.Contents
 			return err
 		}
 		for _, image := range wanted {
-			err := c.Env.Report.Step("preload", msg.New("Adding {image}, for the addon {name}", "image", image, "name", name), func() error {
-				return c.AddPreloads(ctx, []string{image}, contents)
-			})
+			message := msg.New("Adding {image}, for the addon {name}", "image", image, "name", name)
+			err := c.Env.Report.Step("preload", message, func() error { return c.AddPreloads(ctx, []string{image}, contents) })
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
 			if err != nil {
-				c.Env.Report.Warn(reason.AddonNotCached.New("The bundle lacks {image}, which the addon {name} uses", "image", image, "name", name).
+				c.Env.Report.Warn(reason.AddonNotCached.New("The bundle lacks {image}, which the addon {name} uses",
+					"image", image, "name", name).
 					Because(err).WithFix("Build or pull the image with Docker or Podman, and save the bundle again."))
 			}
 		}

@@ -63,7 +63,8 @@ func (c *Cluster) awaitShutdown(ctx context.Context, runner driver.Runner, pods 
 		}
 		for _, pod := range pods[:min(len(pods), namedPods)] {
 			if !named {
-				c.Env.Report.Info("The pod {name} is shutting down, and may take {grace}", "name", pod.String(), "grace", pod.Grace.String())
+				c.Env.Report.Info("The pod {name} is shutting down, and may take {grace}",
+					"name", pod.String(), "grace", pod.Grace.String())
 			}
 		}
 		failures, named = 0, true

@@ -34,7 +34,8 @@ func acceptLosses(ctx context.Context, env live.Env, planned plan.Plan, given bo
 	pairs := []string{"nodes", strings.Join(planned.Lost, ", "), "name", name}
 	refusal := reason.NeedsConsent.New("The disks of these nodes are gone, and the volumes on them: {nodes}", pairs...)
 	if planned.LostObjects {
-		refusal = reason.NeedsConsent.New("The disks of these nodes are gone, and the objects and volumes of the cluster {name}: {nodes}", pairs...)
+		refusal = reason.NeedsConsent.New("The disks of these nodes are gone, and the objects and volumes of the cluster {name}: {nodes}",
+			pairs...)
 	}
 	refusal = refusal.WithFix("To make the nodes anew with no data, run: {command}", "command", "devk start -p "+name+" --delete-data")
 	if !given && env.Confirm == nil {

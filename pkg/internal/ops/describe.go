@@ -43,7 +43,8 @@ func describe(env live.Env, planned plan.Plan) {
 		env.Report.Say(action.Describe())
 	}
 	for _, node := range planned.Lost {
-		env.Report.Info("The disk of the node {name} is gone. Would make it anew with no data, given consent or --delete-data", "name", node)
+		env.Report.Info("The disk of the node {name} is gone. Would make it anew with no data, given consent or --delete-data",
+			"name", node)
 	}
 	if planned.Blind {
 		env.Report.Info("The cluster is not running, so devk cannot tell yet whether data would go")

@@ -63,7 +63,8 @@ func ExportLogs(ctx context.Context, c *live.Cluster, dir string) error {
 	if len(leftOut) > 0 {
 		note := leftOutNote("the files that are listed below", unreadable) + "\n" + strings.Join(leftOut, "\n") + "\n"
 		err = errors.Join(err, folder.writePart(logPart{name: "left-out.txt", text: note}))
-		c.Env.Report.Info("The Secrets cannot be read, so some logs were left out. {path} lists them", "path", path.Join(dir, "left-out.txt"))
+		c.Env.Report.Info("The Secrets cannot be read, so some logs were left out. {path} lists them",
+			"path", path.Join(dir, "left-out.txt"))
 	}
 	return cmp.Or(err, ctx.Err())
 }

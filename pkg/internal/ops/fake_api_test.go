@@ -26,7 +26,8 @@ import (
 // attemptKey marks a connection with the attempt that opened it.
 type attemptKey struct{}
 
-// serveAPI starts an API server that keeps Nodes and addons' objects, and lists the fake nodes' volumes. All else that is asked for is ready.
+// serveAPI starts an API server that keeps Nodes and addons' objects, and lists the fake nodes' volumes.
+// All else that is asked for is ready.
 func (w *world) serveAPI(t *testing.T) string {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)

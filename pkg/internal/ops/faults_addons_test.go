@@ -28,12 +28,13 @@ func (w *world) addonOrders() []func() order {
 	}
 	fixed := func(o order) func() order { return func() order { return o } }
 	return []func() order{
-		fixed(order{name: "addons enable", run: set(one, true), unplanned: true, afterSuccess: w.hasNotes("ab"), afterFailure: func() error {
-			if _, err := w.attempt(nil, set(one, false)); err != nil {
-				return err
-			}
-			return w.hasNotes("")()
-		}}),
+		fixed(order{name: "addons enable", run: set(one, true), unplanned: true, afterSuccess: w.hasNotes("ab"),
+			afterFailure: func() error {
+				if _, err := w.attempt(nil, set(one, false)); err != nil {
+					return err
+				}
+				return w.hasNotes("")()
+			}}),
 		fixed(order{name: "start --addons", run: w.start(config.Cluster{Addons: []string{other}}, false), afterSuccess: w.hasNotes("abc")}),
 		func() order {
 			w.check(os.Rename(file(one, "b"), file(other, "b")))

@@ -91,7 +91,8 @@ func TestAFailedFillTakesBackOnlyItsOwnRequest(t *testing.T) {
 			w.check(w.env.Profiles.SaveSpare(store.Spare{Name: ThrowawayName(anySpare), Pool: pool.Key, Ready: true}))
 		}
 		pool.Size = 5
-		if err := FillPool(t.Context(), w.env, pool, Options{}, func() error { return context.Canceled }); reason.Of(err).ID != reason.Interrupted {
+		err := FillPool(t.Context(), w.env, pool, Options{}, func() error { return context.Canceled })
+		if reason.Of(err).ID != reason.Interrupted {
 			t.Errorf("%+v: got %v", c, err)
 		}
 		now, _ := w.env.Profiles.Pool(pool.Key)

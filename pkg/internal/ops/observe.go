@@ -170,7 +170,8 @@ func (o *observer) findHoldings(ctx context.Context, goal plan.Goal) (err error)
 		}
 	}
 	for _, folder := range folders {
-		if o.seen.Holdings[folder], err = live.AddonLosses(ctx, client, addons.Addon{Name: folder}, true, o.Profile.EnabledAddons()...); err != nil {
+		o.seen.Holdings[folder], err = live.AddonLosses(ctx, client, addons.Addon{Name: folder}, true, o.Profile.EnabledAddons()...)
+		if err != nil {
 			return err
 		}
 	}

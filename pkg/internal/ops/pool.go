@@ -87,7 +87,8 @@ func takeBackFill(ctx context.Context, env live.Env, key string, earlier store.P
 func adjustPool(ctx context.Context, env live.Env, key string, options Options) (full bool, _ error) {
 	pool, err := env.Profiles.Pool(key)
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, reason.NotFound.New("The pool ended before it was full").WithFix("Run the command again. If it expired, pass a longer --expire.")
+		return false, reason.NotFound.New("The pool ended before it was full").
+			WithFix("Run the command again. If it expired, pass a longer --expire.")
 	} else if err != nil {
 		return false, err
 	}

@@ -114,7 +114,8 @@ func (p *planner) fitFeatures() error {
 	mounts := slices.ContainsFunc(wanted.Nodes, func(node state.Node) bool { return len(wanted.MountsOf(node)) > 0 })
 	switch {
 	case mounts && (remote != "" || adopts):
-		return reason.DriverUnknown.New("--mount-string needs a container or a virtual machine on this computer").WithFix("Leave it out, and share the folder with: devk mount HOST_FOLDER:NODE_FOLDER")
+		return reason.DriverUnknown.New("--mount-string needs a container or a virtual machine on this computer").
+			WithFix("Leave it out, and share the folder with: devk mount HOST_FOLDER:NODE_FOLDER")
 	case len(wanted.PublishedPorts()) > 0 && adopts:
 		return reason.DriverUnknown.New("The {driver} driver cannot publish ports", "driver", wanted.Driver).WithFix("Leave --ports out, and connect to the host's own address.")
 	case remote != "" && !adopts && (wanted.ListenAddress.IsLoopback() || wanted.ListenAddress.IsUnspecified()):

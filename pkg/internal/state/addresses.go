@@ -127,7 +127,8 @@ func (p *Profile) PlaceOnShared(subnet netip.Prefix, taken []netip.Addr) error {
 		for step := uint32(0); step < size && !node.IP.IsValid(); step++ {
 			address := offset(block.Addr(), (hash+step)%size)
 			// Some programs take an address that ends in 0 or 255 for a network's own.
-			if last := address.As4()[3]; last%255 != 0 && address != p.VirtualIP && !p.hasNodeAt(address) && !slices.Contains(taken, address) {
+			plain := address.As4()[3]%255 != 0
+			if plain && address != p.VirtualIP && !p.hasNodeAt(address) && !slices.Contains(taken, address) {
 				node.IP = address
 			}
 		}

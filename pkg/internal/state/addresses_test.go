@@ -9,7 +9,8 @@ import (
 
 func TestUpperBlock(t *testing.T) {
 	for subnet, want := range map[string]string{
-		"192.168.49.0/24": "192.168.49.128/26", "172.18.0.0/16": "172.18.128.0/18", "10.0.0.0/25": "10.0.0.32/27", "10.0.0.0/28": "10.0.0.4/30",
+		"192.168.49.0/24": "192.168.49.128/26", "172.18.0.0/16": "172.18.128.0/18", "10.0.0.0/25": "10.0.0.32/27",
+		"10.0.0.0/28": "10.0.0.4/30",
 	} {
 		if got := UpperBlock(netip.MustParsePrefix(subnet)); got.String() != want {
 			t.Errorf("%s: got %s, want %s", subnet, got, want)

@@ -11,7 +11,8 @@ func TestAChangedCredentialIsNotShown(t *testing.T) {
 	with := func(value string) *Profile {
 		p := &Profile{Spec: DefaultSpec()}
 		for _, key := range []string{"oidc-client-id", "oidc-client-secret"} {
-			p.Kubernetes.ExtraOptions = append(p.Kubernetes.ExtraOptions, config.ExtraOption{Component: config.APIServer, Key: key, Value: value})
+			p.Kubernetes.ExtraOptions = append(p.Kubernetes.ExtraOptions,
+				config.ExtraOption{Component: config.APIServer, Key: key, Value: value})
 		}
 		return p
 	}

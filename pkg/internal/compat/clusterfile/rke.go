@@ -196,7 +196,8 @@ func (k *rkeFile) services() visit {
 		"etcd": k.service("etcd", config.Etcd, fields{}, map[string]string{"snapshot": backups, "creation": backups, "retention": backups, "backup_config": backups, "uid": "etcd runs as root", "gid": "etcd runs as root"}),
 		"kube-api": k.service("kube-api", config.APIServer, fields{
 			"service_cluster_ip_range": k.flag("service_cluster_ip_range", "service-cluster-ip-range"), "service_node_port_range": k.flag("service_node_port_range", "node-port-range"),
-			"always_pull_images": k.choice("always_pull_images", "admission-plugins", map[string]string{"true": "AlwaysPullImages", "false": ""}, "write true or false"),
+			"always_pull_images": k.choice("always_pull_images", "admission-plugins",
+				map[string]string{"true": "AlwaysPullImages", "false": ""}, "write true or false"),
 		}, map[string]string{}),
 		"kube-controller": k.service("kube-controller", config.ControllerManager, fields{
 			"cluster_cidr": k.flag("cluster_cidr", "pod-network-cidr"), "service_cluster_ip_range": k.flag("service_cluster_ip_range", "service-cluster-ip-range"),

@@ -13,7 +13,8 @@ import (
 func TestRKEReadsEverySpellingOfABoolean(t *testing.T) {
 	file := func(pull, policy string) string {
 		return "nodes: [{address: 10.0.0.1, user: no, role: [controlplane, etcd, worker]}]\n" +
-			"services: {kube-api: {always_pull_images: " + pull + ", pod_security_policy: " + policy + "}}\nrestore: {restore: " + policy + "}"
+			"services: {kube-api: {always_pull_images: " + pull + ", pod_security_policy: " + policy +
+			"}}\nrestore: {restore: " + policy + "}"
 	}
 	on, off := convert(t, file("true", "false")), convert(t, file("false", "false"))
 	if !strings.Contains(on, "AlwaysPullImages") || strings.Contains(on+off, "Not honoured") || !strings.Contains(on, "user: no") {

@@ -80,7 +80,8 @@ func (d *Driver) createShared(ctx context.Context, name string) error {
 		d.store.Log.Debug("kept a network that another container has joined already", "network", name, "error", err)
 		return nil
 	}
-	if err := d.createNetwork(ctx, "--subnet="+subnet.String(), "--gateway="+subnet.Addr().Next().String(), name); !says(err, subnetTaken()...) {
+	err = d.createNetwork(ctx, "--subnet="+subnet.String(), "--gateway="+subnet.Addr().Next().String(), name)
+	if !says(err, subnetTaken()...) {
 		return err
 	}
 	return d.createNetwork(ctx, name)
@@ -96,7 +97,8 @@ func (d *Driver) removeNetworks(ctx context.Context, cluster driver.Cluster) err
 	for network := range strings.FieldsSeq(networks) {
 		others, failure := d.output(ctx, "container", "ls", "--all", "--format={{.Names}}", "--filter=network="+network)
 		if names := strings.Fields(others); failure == nil && len(names) > 0 {
-			d.store.Report.Info("The network {network} stays, since these containers are on it: {names}", "network", network, "names", strings.Join(names, ", "))
+			d.store.Report.Info("The network {network} stays, since these containers are on it: {names}",
+				"network", network, "names", strings.Join(names, ", "))
 		} else if failure == nil {
 			failure = d.remove(ctx, "network", network)
 		}

@@ -56,7 +56,8 @@ func CheckControllers(ctx context.Context, client *kube.Client) error {
 // checkCounts compares each owner's status with its count of ready pods, which it adds to the count of that owner's own controller.
 func checkCounts(resource string, owners []podOwner, counts map[types.UID]int) error {
 	for _, owner := range owners {
-		if says, has := owner.Status.ReadyReplicas+owner.Status.NumberReady, counts[owner.UID]; says != has && owner.DeletionTimestamp == nil {
+		says, has := owner.Status.ReadyReplicas+owner.Status.NumberReady, counts[owner.UID]
+		if says != has && owner.DeletionTimestamp == nil {
 			return fmt.Errorf("%s %s/%s counts %d ready pods, and has %d", resource, owner.Namespace, owner.Name, says, has)
 		}
 		if parent := metav1.GetControllerOf(&owner); parent != nil {

@@ -10,13 +10,16 @@ import (
 
 func TestEndpointsMustBeThePodsAsTheyAreNow(t *testing.T) {
 	web := map[string]string{"app": "web"}
-	services := []corev1.Service{{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: corev1.ServiceSpec{Selector: web}}, {ObjectMeta: metav1.ObjectMeta{Name: "by-hand"}}}
-	pod := []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{UID: "pod", Labels: web}, Status: corev1.PodStatus{PodIPs: []corev1.PodIP{{IP: "10.0.0.9"}}}}}
+	services := []corev1.Service{{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: corev1.ServiceSpec{Selector: web}},
+		{ObjectMeta: metav1.ObjectMeta{Name: "by-hand"}}}
+	pod := []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{UID: "pod", Labels: web},
+		Status: corev1.PodStatus{PodIPs: []corev1.PodIP{{IP: "10.0.0.9"}}}}}
 	at := func(address string, serving bool) []discoveryv1.EndpointSlice {
 		return []discoveryv1.EndpointSlice{{
 			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{discoveryv1.LabelServiceName: "web"}},
 			Endpoints: []discoveryv1.Endpoint{
-				{Addresses: []string{address}, TargetRef: &corev1.ObjectReference{UID: "pod"}, Conditions: discoveryv1.EndpointConditions{Serving: &serving}},
+				{Addresses: []string{address}, TargetRef: &corev1.ObjectReference{UID: "pod"},
+					Conditions: discoveryv1.EndpointConditions{Serving: &serving}},
 			},
 		}}
 	}

@@ -42,7 +42,8 @@ func TestTheCauseOfACrashIsTheError(t *testing.T) {
 		{"", "cannot listen\n" + strings.Repeat(warning, 3), "kube-proxy\ncannot listen"},
 		{"", warning, "kube-proxy\nit exited with 2, and logged no error"},
 	} {
-		node := shell.Vars("said", test.kubelet, "words", test.container) + strings.Replace(exitedProxy, "echo 'last words'", `printf %s "$words"`, 1) +
+		node := shell.Vars("said", test.kubelet, "words", test.container) +
+			strings.Replace(exitedProxy, "echo 'last words'", `printf %s "$words"`, 1) +
 			`journalctl() { [[ $2 != kubelet ]] || echo "$said"; }` + "\n"
 		if got, err := shell.Output(t.Context(), shelltest.ThisComputer{}, node+crashScript); err != nil || got != test.want {
 			t.Errorf("got %q, %v; want %q", got, err, test.want)

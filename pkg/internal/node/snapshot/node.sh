@@ -143,7 +143,8 @@ halt() {
 		rmdir "$mount" 2>/dev/null || true
 	done
 	# The kubelet counts a container's restarts by its logs.
-	[ ! -d /var/log/pods ] || find /var/log/pods -regextype posix-extended -mindepth 1 -maxdepth 1 ! -regex ".*/kube-system_$names.*" -exec rm -rf {} +
+	[ -d /var/log/pods ] || return 0
+	find /var/log/pods -regextype posix-extended -mindepth 1 -maxdepth 1 ! -regex ".*/kube-system_$names.*" -exec rm -rf {} +
 }
 
 halt_all() { halt "$least"; }

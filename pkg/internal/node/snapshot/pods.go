@@ -66,7 +66,8 @@ func unstartedStatus(field protowire.Number, content []byte) []byte {
 		return nil
 	case statusConditions:
 		var condition corev1.PodCondition
-		ofKubelet := []corev1.PodConditionType{corev1.PodReady, corev1.ContainersReady, corev1.PodInitialized, corev1.PodReadyToStartContainers}
+		ofKubelet := []corev1.PodConditionType{corev1.PodReady, corev1.ContainersReady, corev1.PodInitialized,
+			corev1.PodReadyToStartContainers}
 		if condition.Unmarshal(content) == nil && slices.Contains(ofKubelet, condition.Type) {
 			return nil
 		}

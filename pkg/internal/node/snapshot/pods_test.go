@@ -47,15 +47,19 @@ func TestOnlyPodsThatWereHaltedBeginAnew(t *testing.T) {
 	finished := runningPod("default", "job")
 	finished.Status.Phase = corev1.PodSucceeded
 	spared := stored(t, "Pod", runningPod("kube-system", "coredns-now"))
-	untouched := []etcd.Item{spared, stored(t, "Pod", finished), stored(t, "ConfigMap", runningPod("default", "no-pod")), {Value: []byte("k8s:enc:")}}
-	halted := []etcd.Item{stored(t, "Pod", runningPod("default", "coredns-mine")), stored(t, "Pod", runningPod("kube-system", "coredns-then"))}
+	untouched := []etcd.Item{spared, stored(t, "Pod", finished), stored(t, "ConfigMap", runningPod("default", "no-pod")),
+		{Value: []byte("k8s:enc:")}}
+	halted := []etcd.Item{stored(t, "Pod", runningPod("default", "coredns-mine")),
+		stored(t, "Pod", runningPod("kube-system", "coredns-then"))}
 
 	if got := Halted(untouched, []etcd.Item{spared}, Halt); !reflect.DeepEqual(got, untouched) {
 		t.Errorf("got %q", got)
 	}
-	want := corev1.PodStatus{Phase: corev1.PodPending, QOSClass: corev1.PodQOSBurstable, Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "True"}}}
+	want := corev1.PodStatus{Phase: corev1.PodPending, QOSClass: corev1.PodQOSBurstable,
+		Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "True"}}}
 	for _, item := range slices.Concat(Halted(halted, []etcd.Item{spared, halted[0]}, Halt), Halted(untouched[:1], untouched, HaltAll)) {
-		if pod, _ := decodePod(item); !reflect.DeepEqual(pod.Status, want) || pod.Spec.NodeName != "node" || !bytes.Contains(item.Value, []byte(newerField)) {
+		if pod, _ := decodePod(item); !reflect.DeepEqual(pod.Status, want) || pod.Spec.NodeName != "node" ||
+			!bytes.Contains(item.Value, []byte(newerField)) {
 			t.Errorf("got %+v from %q", pod.Status, item.Value)
 		}
 	}
@@ -86,16 +90,22 @@ func TestAnEditThatChangesNothingKeepsTheMessage(t *testing.T) {
 
 func TestDataFolders(t *testing.T) {
 	var items []etcd.Item
-	for _, path := range []string{"/mnt/disk 1/", "/mnt/disk 1/part", "/data/in-every-snapshot", Volumes + "/pvc", "/", "/var", "/etc/app", "/srv/../usr"} {
+	for _, path := range []string{"/mnt/disk 1/", "/mnt/disk 1/part", "/data/in-every-snapshot",
+		Volumes + "/pvc", "/", "/var", "/etc/app", "/srv/../usr"} {
 		source := corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: path}}
-		items = append(items, stored(t, "PersistentVolume", &corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{PersistentVolumeSource: source}}))
+		items = append(items, stored(t, "PersistentVolume",
+			&corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{PersistentVolumeSource: source}}))
 	}
 	for path, mount := range map[string]struct {
 		namespace string
 		readOnly  bool
-	}{"/srv/written": {"default", false}, "/srv/read": {"default", true}, "/var/log": {"default", false}, "/var/lib/calico": {"kube-system", false}} {
+	}{
+		"/srv/written": {"default", false}, "/srv/read": {"default", true},
+		"/var/log": {"default", false}, "/var/lib/calico": {"kube-system", false},
+	} {
 		pod := runningPod(mount.namespace, "pod")
-		pod.Spec.Volumes = []corev1.Volume{{Name: "v", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path}}}}
+		pod.Spec.Volumes = []corev1.Volume{{Name: "v",
+			VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path}}}}
 		pod.Spec.Containers = []corev1.Container{{VolumeMounts: []corev1.VolumeMount{{Name: "v", ReadOnly: mount.readOnly}}}}
 		items = append(items, stored(t, "Pod", pod))
 	}
@@ -111,7 +121,8 @@ func TestDroppedGroups(t *testing.T) {
 		}
 		return append(items, etcd.Item{Key: []byte("/registry/configmaps/default/a.b")})
 	}
-	if got := DroppedGroups(definitions("as.one.test", "bs.one.test", "as.two.test"), definitions("bs.one.test")); !slices.Equal(got, []string{"two.test"}) {
+	got := DroppedGroups(definitions("as.one.test", "bs.one.test", "as.two.test"), definitions("bs.one.test"))
+	if !slices.Equal(got, []string{"two.test"}) {
 		t.Errorf("got %q", got)
 	}
 }

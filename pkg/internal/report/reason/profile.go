@@ -20,7 +20,8 @@ func withProfile(advice, name string) string {
 	command := regexp.MustCompile(`\b(devk (?:` + onCluster + `))((?: -[^\s,]*| [A-Z{]\S*)*)([\s,.。、，]|$)`)
 	return command.ReplaceAllStringFunc(advice, func(found string) string {
 		parts := command.FindStringSubmatch(found)
-		if flags := parts[2] + " "; strings.Contains(flags, " -p ") || strings.Contains(flags, " --all") || strings.Contains(flags, " --help") {
+		if flags := parts[2] + " "; strings.Contains(flags, " -p ") || strings.Contains(flags, " --all") ||
+			strings.Contains(flags, " --help") {
 			return found
 		}
 		return parts[1] + " -p " + name + parts[2] + parts[3]

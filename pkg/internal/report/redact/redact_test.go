@@ -176,7 +176,8 @@ func TestAnObjectKeepsItsShape(t *testing.T) {
 	filter.LearnSecret("data", "learnt-value")
 	var object map[string]any
 	if err := json.Unmarshal([]byte(`{"args": ["--password", "a b", "--port", "1"], "binaryData": {"f": "AAAA"}, "replicas": 2,
-		"data": {"API_KEY": "c", "learnt-value": "is learnt-value"}, "env": [{"name": "DB_PASS", "value": "d"}, {"name": "A", "value": "e"}],
+		"data": {"API_KEY": "c", "learnt-value": "is learnt-value"},
+		"env": [{"name": "DB_PASS", "value": "d"}, {"name": "A", "value": "e"}],
 		"secretName": "db"}`), &object); err != nil {
 		t.Fatal(err)
 	}

@@ -34,8 +34,8 @@ func (e *Error) Unwrap() error { return e.Err }
 // Complaint returns the last lines of a program's standard error, without the warnings and notes that kubeadm, kubectl
 // and the container engines print whether or not they fail.
 func Complaint(stderr string) string {
-	notice := regexp.MustCompile(`^([IW]\d{4} \d|\s*\[WARNING |(\[[\w/-]+\] )?(WARNING|Warning):|WARN\[|time="[^"]*" level=(warning|info) |` +
-		`To see the stack trace)`)
+	notice := regexp.MustCompile(`^([IW]\d{4} \d|\s*\[WARNING |(\[[\w/-]+\] )?(WARNING|Warning):|WARN\[|` +
+		`time="[^"]*" level=(warning|info) |To see the stack trace)`)
 	failure := regexp.MustCompile(`^([Ee]rror\b|[EF]\d{4} \d)`)
 	lines := strings.Split(stderr, "\n")
 	var kept []string

@@ -19,7 +19,8 @@ func folderWith(t *testing.T, name, text string) Addon {
 }
 
 func TestAdviceFitsWhatIsInTheFolder(t *testing.T) {
-	for name, want := range map[string]string{"Chart.yaml": "helm template", "kustomization.yaml": "kustomize", "pod.yaml": "an apiVersion"} {
+	for name, want := range map[string]string{"Chart.yaml": "helm template", "kustomization.yaml": "kustomize",
+		"pod.yaml": "an apiVersion"} {
 		if err := folderWith(t, name, "name: x").Check(); err == nil || !strings.Contains(reason.Of(err).Fix().String(), want) {
 			t.Errorf("%s: got %v, want advice with %q", name, err, want)
 		}

@@ -93,7 +93,8 @@ func (w *webhook) findServers(tasks []*task) {
 	tasks[at].servesWebhook = true
 	selector := labels.SelectorFromSet(tasks[at].outline.Spec.Selector)
 	for _, server := range tasks {
-		if set, runs := server.podLabels(); !runs || !server.isIn(wanted.Namespace) || selector.Empty() || !selector.Matches(labels.Set(set)) {
+		if set, runs := server.podLabels(); !runs || !server.isIn(wanted.Namespace) || selector.Empty() ||
+			!selector.Matches(labels.Set(set)) {
 			continue
 		}
 		w.servers = append(w.servers, server)
@@ -126,7 +127,8 @@ func (w *webhook) judges(id kube.Identity, set map[string]string) bool {
 	for _, rule := range w.Rules {
 		namesGroup, namesResource := slices.Contains(rule.APIGroups, id.Group), slices.Contains(rule.Resources, id.Resource)
 		anyResource := slices.Contains(rule.Resources, "*") || slices.Contains(rule.Resources, "*/*")
-		if namesGroup && (namesResource || anyResource) || slices.Contains(rule.APIGroups, "*") && (namesResource || anyResource && isElsewhere) {
+		if namesGroup && (namesResource || anyResource) || slices.Contains(rule.APIGroups, "*") &&
+			(namesResource || anyResource && isElsewhere) {
 			return true
 		}
 	}

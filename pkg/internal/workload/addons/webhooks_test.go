@@ -34,7 +34,8 @@ func TestAWebhookHoldsBackWhatItJudgesAndNotWhatItNeeds(t *testing.T) {
 		}
 		var tasks []*task
 		for _, object := range parsed {
-			path := "/apis/" + object.APIVersion + "/namespaces/" + object.Namespace + "/" + strings.ToLower(object.Kind) + "s/" + object.Name
+			path := "/apis/" + object.APIVersion + "/namespaces/" + object.Namespace + "/" +
+				strings.ToLower(object.Kind) + "s/" + object.Name
 			tasks = append(tasks, &task{Object: object, outline: outlineOf(object), path: strings.Replace(path, "/apis/v1", "/api/v1", 1)})
 		}
 		hook := findWebhooks(tasks)[0]

@@ -30,7 +30,8 @@ func (s Sightings) read() map[string]sighting {
 // Behind lists those of the nodes that have not been brought in line since the image got its name.
 func (s Sightings) Behind(image HostImage, nodes []string) []string {
 	last := s.read()[image.name]
-	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return last.ID == image.ID && slices.Contains(last.Nodes, node) })
+	return slices.DeleteFunc(slices.Clone(nodes),
+		func(node string) bool { return last.ID == image.ID && slices.Contains(last.Nodes, node) })
 }
 
 // Note records that the nodes need nothing until this computer has another image of the same name.
