@@ -55,7 +55,8 @@ func (m Manifest) Blobs() []cache.Blob {
 	return blobs
 }
 
-func (m Manifest) addFiles(dir string, set cache.Set) {
+// addFiles takes a pointer, since a copy would read the fields that images are being added to meanwhile.
+func (m *Manifest) addFiles(dir string, set cache.Set) {
 	for name, blob := range set {
 		m.Files[path.Join(dir, name)] = blob
 	}
