@@ -74,8 +74,8 @@ func Main(args []string, more ...driver.Definition) int {
 		err = reason.Usage.Wrap(err, "The command line is not valid")
 	}
 	// A command line that does not parse ends before there is an environment.
-	failure := cmp.Or(a.env.Filter, new(redact.Filter)).Problem(reason.Of(err))
-	a.display.failure(a.aimed(failure))
+	failure := cmp.Or(a.env.Filter, new(redact.Filter)).Problem(a.aimed(reason.Of(err)))
+	a.display.failure(failure)
 	// kind has one code for all failures.
 	if root.Name() == "kind" {
 		return 1

@@ -53,7 +53,7 @@ type Cluster struct {
 	config     config.Cluster
 	deleteData bool
 	logDir     string
-	// release is nil unless the cluster is a spare.
+	// release is nil unless the cluster is a throwaway one from Take.
 	release func()
 }
 

@@ -10,6 +10,9 @@ import (
 func (e *Error) ForProfile(name string) *Error {
 	aimed := *e
 	aimed.fix = e.Fix().Edited(func(advice string) string { return withProfile(advice, name) })
+	if list, is := e.Cause.(several); is { //nolint:errorlint // Only the failure's own cause is replaced.
+		aimed.Cause = several{list.failures, name}
+	}
 	return &aimed
 }
 

@@ -1,9 +1,8 @@
 package reason
 
 import (
-	"errors"
-	"fmt"
 	"strconv"
+	"strings"
 )
 
 // Together makes one failure of several, so that none is hidden behind the first.
@@ -15,13 +14,30 @@ func Together(failures ...error) error {
 	} else if len(all) == 1 {
 		return all[0]
 	}
-	lines := make([]error, len(all))
-	for i, failure := range all {
-		lines[i] = fmt.Errorf("%w\n  %s", failure, Of(failure).Fix().String())
-	}
 	return Of(all[0]).ID.New("There are {count} problems", "count", strconv.Itoa(len(all))).
-		Because(errors.Join(lines...)).WithFix("Put each right, then run the command again.")
+		Because(several{failures: all}).WithFix("Put each right, then run the command again.")
 }
+
+// several is the cause that Together gives.
+type several struct {
+	failures []error
+	// profile is the cluster that the fixes are to name, if any.
+	profile string
+}
+
+func (s several) Error() string {
+	lines := make([]string, len(s.failures))
+	for i, failure := range s.failures {
+		problem := Of(failure)
+		if s.profile != "" {
+			problem = problem.ForProfile(s.profile)
+		}
+		lines[i] = failure.Error() + "\n  " + problem.Fix().String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (s several) Unwrap() []error { return s.failures }
 
 func flatten(failures []error) (all []error) {
 	for _, failure := range failures {
