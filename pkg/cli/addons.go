@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"maps"
 	"slices"
 
@@ -31,7 +30,7 @@ func (a *app) addonSwitch(use string, short msg.Template, enable bool) *cobra.Co
 			}
 		}
 		for _, addon := range chosen {
-			if err := a.setAddon(cmd.Context(), addon, request); err != nil {
+			if err := ops.SetAddon(cmd.Context(), a.env, a.profile, addon, request); err != nil {
 				return err
 			}
 		}
@@ -41,23 +40,6 @@ func (a *app) addonSwitch(use string, short msg.Template, enable bool) *cobra.Co
 	a.deleteDataFlag(cmd, &request.DeleteData)
 	cmd.Flags().DurationVar(&request.Timeout, "wait-timeout", apply.DefaultWaitTimeout, a.text("How long to wait"))
 	return a.withEvents(cmd)
-}
-
-func (a *app) setAddon(ctx context.Context, addon addons.Addon, request ops.AddonRequest) error {
-	cluster, err := a.cluster()
-	if err != nil {
-		return err
-	}
-	registry := request.Enable && addon.Name == addons.Registry
-	if registry && cluster.RegistryNeedsForwarding(ctx) {
-		if err := cluster.CheckRegistryPort(ctx); err != nil {
-			return err
-		}
-	}
-	if err := ops.SetAddon(ctx, a.env, a.profile, addon, request); err != nil || !registry {
-		return err
-	}
-	return a.exposeRegistry(ctx, cluster)
 }
 
 func (a *app) addonsListCommand() *cobra.Command {

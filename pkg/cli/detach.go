@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	relayProxy  = "relay-proxy"
-	serveImages = "serve-images"
+	relayProxy      = "relay-proxy"
+	serveImages     = "serve-images"
+	forwardRegistry = "forward-registry"
 )
 
 // detached is devk itself, as a process that outlives this one and its terminal.
@@ -50,6 +51,10 @@ func (k detachedKeeper) ServeImages(ctx context.Context, cluster string) error {
 	return k.run(ctx, serveImages, "--profile="+cluster)
 }
 
+func (k detachedKeeper) ForwardRegistry(ctx context.Context, cluster string) error {
+	return k.run(ctx, forwardRegistry, "--profile="+cluster)
+}
+
 func (detachedKeeper) run(ctx context.Context, args ...string) error {
 	command, err := detached(ctx, args...)
 	if err != nil {
@@ -80,5 +85,15 @@ func (a *app) serveImagesCommand() *cobra.Command {
 			return err
 		}
 		return cluster.ServeImages(cmd.Context())
+	}}
+}
+
+func (a *app) forwardRegistryCommand() *cobra.Command {
+	return &cobra.Command{Use: forwardRegistry, Hidden: true, RunE: func(cmd *cobra.Command, _ []string) error {
+		cluster, err := a.cluster()
+		if err != nil {
+			return err
+		}
+		return cluster.ForwardRegistry(cmd.Context())
 	}}
 }

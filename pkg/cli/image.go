@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/sys/files"
@@ -19,11 +21,11 @@ import (
 )
 
 func (a *app) imageCommand() *cobra.Command {
-	remove := a.eachImageCommand("rm IMAGE...", "Remove images from the cluster", "Removing {image}", images.Nodes.Remove)
+	remove := a.eachImageCommand("rm IMAGE...", "Remove images from the cluster", ops.RemoveImages)
 	remove.Aliases, remove.ValidArgsFunction = []string{"remove", "unload"}, a.completeImages
-	pull := a.eachImageCommand("pull IMAGE...", "Have the nodes pull images from their registries", "Pulling {image}", images.Nodes.Pull)
+	pull := a.eachImageCommand("pull IMAGE...", "Have the nodes pull images from their registries", ops.PullImages)
 	tag := a.command("tag IMAGE NEW_NAME", "Give an image in the cluster another name", func(cmd *cobra.Command, args []string) error {
-		return a.withImages(cmd.Context(), func(nodes images.Nodes) error { return nodes.Tag(cmd.Context(), args[0], args[1]) })
+		return ops.TagImage(cmd.Context(), a.env, a.profile, args[0], args[1])
 	})
 	tag.Args, tag.ValidArgsFunction = cobra.ExactArgs(2), a.completeImages
 	return a.group("image", "Load, build and manage the cluster's images",
@@ -32,17 +34,15 @@ func (a *app) imageCommand() *cobra.Command {
 }
 
 func (a *app) imagePruneCommand() *cobra.Command {
-	return a.withOutput(a.command("prune", "Free the builds that no name, pod or snapshot needs",
-		func(cmd *cobra.Command, _ []string) error {
-			return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
-				pruned, err := nodes.Prune(cmd.Context())
-				if err != nil {
-					return err
-				}
-				a.env.Report.Info("Images removed: {count}", "count", strconv.Itoa(len(pruned.Images)))
-				return printResult(a, pruned, "")
-			})
-		}))
+	cmd := a.command("prune", "Free the builds that no name, pod or snapshot needs", func(cmd *cobra.Command, _ []string) error {
+		pruned, err := ops.PruneImages(cmd.Context(), a.env, a.profile)
+		if err != nil {
+			return err
+		}
+		a.env.Report.Info("Images removed: {count}", "count", strconv.Itoa(len(pruned.Images)))
+		return printResult(a, pruned, "")
+	})
+	return a.withOutput(cmd)
 }
 
 // imagePushCommand tells minikube's users how to do without a command that devk lacks.
@@ -63,25 +63,8 @@ func imagePushCommand() *cobra.Command {
 	}}
 }
 
-func (a *app) withImages(ctx context.Context, work func(images.Nodes) error) error {
-	cluster, err := a.cluster()
-	if err != nil {
-		return err
-	}
-	return cluster.WithImages(ctx, work)
-}
-
-func (a *app) eachImageCommand(use string, short, step msg.Template, act func(images.Nodes, context.Context, string) error) *cobra.Command {
-	cmd := a.command(use, short, func(cmd *cobra.Command, args []string) error {
-		return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
-			for _, image := range args {
-				if err := a.env.Report.Step(cmd.Name(), msg.New(step, "image", image), func() error { return act(nodes, cmd.Context(), image) }); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
+func (a *app) eachImageCommand(use string, short msg.Template, act func(context.Context, live.Env, string, []string) error) *cobra.Command {
+	cmd := a.command(use, short, func(cmd *cobra.Command, args []string) error { return act(cmd.Context(), a.env, a.profile, args) })
 	cmd.Args = cobra.MinimumNArgs(1)
 	return a.withEvents(cmd)
 }
@@ -93,26 +76,24 @@ func (a *app) imageListCommand() *cobra.Command {
 		if !slices.Contains(formats, format) {
 			return reason.Usage.New("--{flag} is not valid", "flag", "format").WithFix("Choose one of: {choices}", "choices", strings.Join(formats, ", "))
 		}
-		return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
-			list, err := nodes.List(cmd.Context())
+		list, err := ops.ListImages(cmd.Context(), a.env, a.profile)
+		if err != nil {
+			return err
+		}
+		text := strings.Join(append(images.Tags(list), ""), "\n")
+		switch format {
+		case "json":
+			a.output = formatJSON
+		case "table":
+			text = imageTable(list)
+		case "yaml":
+			data, err := yaml.Marshal(list)
 			if err != nil {
 				return err
 			}
-			text := strings.Join(append(images.Tags(list), ""), "\n")
-			switch format {
-			case "json":
-				a.output = formatJSON
-			case "table":
-				text = imageTable(list)
-			case "yaml":
-				data, err := yaml.Marshal(list)
-				if err != nil {
-					return err
-				}
-				text = string(data)
-			}
-			return printResult(a, list, text)
-		})
+			text = string(data)
+		}
+		return printResult(a, list, text)
 	})
 	cmd.Aliases = []string{"list"}
 	cmd.Flags().StringVar(&format, "format", formats[0], a.text("Choose one of: {choices}", "choices", strings.Join(formats, ", ")))
@@ -139,25 +120,21 @@ func imageTable(list []images.Listed) string {
 
 func (a *app) imageSaveCommand() *cobra.Command {
 	cmd := a.command("save IMAGE ARCHIVE|-", "Write an image of the cluster to a tar archive", func(cmd *cobra.Command, args []string) error {
-		return a.withImages(cmd.Context(), func(nodes images.Nodes) error {
-			if args[1] == "-" {
-				a.reporting = true
-				return nodes.Save(cmd.Context(), args[0], a.stdout)
-			}
-			return files.Stream(args[1], func(out io.Writer) error { return nodes.Save(cmd.Context(), args[0], out) })
-		})
+		save := func(out io.Writer) error { return ops.SaveImage(cmd.Context(), a.env, a.profile, args[0], out) }
+		if args[1] == "-" {
+			a.reporting = true
+			return save(a.stdout)
+		}
+		return files.Stream(args[1], save)
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(2), nil
 	return cmd
 }
 
 func (a *app) completeImages(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	_ = a.withImages(cmd.Context(), func(nodes images.Nodes) error {
-		list, err := nodes.List(cmd.Context())
-		for _, tag := range images.Tags(list) {
-			names = append(names, images.Familiar(tag))
-		}
-		return err
-	})
+	list, _ := ops.ListImages(cmd.Context(), a.env, a.profile)
+	for _, tag := range images.Tags(list) {
+		names = append(names, images.Familiar(tag))
+	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -3,13 +3,11 @@ package cli
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"devk/pkg/internal/artifact/extras"
-	"devk/pkg/internal/report/msg"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/workload/images"
 )
@@ -22,33 +20,12 @@ type loadFlags struct {
 func (a *app) imageLoadCommand() *cobra.Command {
 	var flags loadFlags
 	cmd := a.command("load IMAGE|ARCHIVE|FOLDER|- ...", "Load images into all nodes, sending only the layers that they lack", func(cmd *cobra.Command, args []string) error {
-		if flags.tag != "" && len(args) > 1 {
-			return reason.Usage.New("--tag can name only one image")
-		}
-		cluster, err := a.cluster()
+		source := func(arg string, engines []images.Engine) images.Source { return a.imageSource(arg, flags, engines) }
+		loaded, err := ops.LoadImages(cmd.Context(), a.env, a.profile, ops.ImageLoad{Images: args, Source: source, Tag: flags.tag})
 		if err != nil {
 			return err
 		}
-		return cluster.WithImages(cmd.Context(), func(nodes images.Nodes) error {
-			all := images.Loaded{}
-			for _, arg := range args {
-				if err := a.env.Report.Step("load", msg.New("Loading {image}", "image", arg), func() error {
-					loaded, err := nodes.Load(cmd.Context(), a.imageSource(arg, flags, images.Engines(cluster.Profile.Driver)), flags.tag)
-					all.Images, all.BytesSent = append(all.Images, loaded.Images...), all.BytesSent+loaded.BytesSent
-					all.Aliases = append(all.Aliases, loaded.Aliases...)
-					return err
-				}); err != nil {
-					return err
-				}
-			}
-			if tags := slices.DeleteFunc(slices.Clone(all.Aliases), images.IsDigest); len(tags) > 0 {
-				a.env.Report.Info("Also loaded as {names}", "names", strings.Join(tags, ", "))
-			}
-			if !cluster.Profile.HostImages {
-				nodes.WarnOfLatest(all.Images)
-			}
-			return printResult(a, all, "")
-		})
+		return printResult(a, loaded, "")
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.MinimumNArgs(1), nil
 	cmd.Flags().StringVarP(&flags.tag, "tag", "t", "", a.text("Name for the image in the cluster"))
@@ -90,12 +67,8 @@ func (a *app) imageBuildCommand() *cobra.Command {
 	build := images.Build{Log: a.stderr}
 	var inNode bool
 	cmd := a.command("build FOLDER", "Build an image and put it in the cluster", func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
 		if build.Context = args[0]; build.Tag == "" {
 			return reason.Usage.New("The image has no name").WithFix("Give it one with --tag.")
-		}
-		if _, err := images.Normalize(build.Tag); err != nil {
-			return err
 		}
 		for _, variable := range build.Env {
 			if strings.Index(variable, "=") < 1 {
@@ -108,31 +81,11 @@ func (a *app) imageBuildCommand() *cobra.Command {
 				build.File = within
 			}
 		}
-		cluster, err := a.cluster()
+		loaded, err := ops.BuildImage(cmd.Context(), a.env, a.profile, build, inNode)
 		if err != nil {
 			return err
 		}
-		return cluster.WithImages(ctx, func(nodes images.Nodes) (err error) {
-			var loaded images.Loaded
-			var engines []images.Engine
-			if !inNode {
-				engines = images.Engines(cluster.Profile.Driver)
-			}
-			if engine, found := nodes.Builder(ctx, engines); found {
-				loaded, err = nodes.BuildOnHost(ctx, engine, build)
-			} else if buildKit, failure := cluster.Supply(nodes.Store).Ensure(ctx, extras.BuildKit()); failure == nil {
-				loaded, err = nodes.BuildInNodes(ctx, buildKit, build)
-			} else {
-				err = failure
-			}
-			if err != nil {
-				return err
-			}
-			if !cluster.Profile.HostImages {
-				nodes.WarnOfLatest(loaded.Images)
-			}
-			return printResult(a, loaded, "")
-		})
+		return printResult(a, loaded, "")
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil
 	cmd.Flags().StringVarP(&build.Tag, "tag", "t", "", a.text("Name for the image in the cluster"))

@@ -207,25 +207,14 @@ func (k *kindApp) exportLogsCommand() *cobra.Command {
 func (k *kindApp) loadCommand(use string, from loadFlags) *cobra.Command {
 	var chosen []string
 	cmd := k.named(use, "Load images into the nodes", func(cmd *cobra.Command, args []string) error {
-		cluster, err := k.cluster()
-		if err != nil {
-			return err
-		}
-		return cluster.WithImagesOf(cmd.Context(), chosen, func(nodes images.Nodes) error {
-			for _, arg := range args {
-				source := k.imageSource(arg, from, images.Engines(cluster.Profile.Driver))
-				if !from.daemon && arg != "-" {
-					source = images.FromPath(arg)
-				}
-				if err := k.env.Report.Step("load", msg.New("Loading {image}", "image", arg), func() error {
-					_, err := nodes.Load(cmd.Context(), source, "")
-					return err
-				}); err != nil {
-					return err
-				}
+		source := func(arg string, engines []images.Engine) images.Source {
+			if !from.daemon && arg != "-" {
+				return images.FromPath(arg)
 			}
-			return nil
-		})
+			return k.imageSource(arg, from, engines)
+		}
+		_, err := ops.LoadImages(cmd.Context(), k.env, k.profile, ops.ImageLoad{Images: args, Source: source, Nodes: chosen})
+		return err
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.MinimumNArgs(1), nil
 	cmd.Flags().StringSliceVar(&chosen, "nodes", nil, k.text("Nodes to load into (default: all)"))

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devk/pkg/config"
-	"devk/pkg/internal/compat/settings"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/workload/share"
 )
 
@@ -15,18 +15,8 @@ func (a *app) mountCommand() *cobra.Command {
 		if request.Mount, err = config.ParseMount(args[0]); err != nil {
 			return err
 		}
-		if request.Mount, err = settings.ResolveMount(request.Mount); err != nil {
-			return err
-		}
-		cluster, err := a.cluster()
-		if err != nil {
-			return err
-		}
-		request.Ready = func() {
-			a.env.Report.Info("{folder} is mounted at {path}", "folder", request.Host, "path", request.Node)
-			a.env.Report.Info("This lasts until you press Ctrl-C")
-		}
-		return cluster.Mount(cmd.Context(), node, request)
+		request.Ready = func() { a.env.Report.Info("This lasts until you press Ctrl-C") }
+		return ops.Mount(cmd.Context(), a.env, a.profile, node, request)
 	})
 	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), nil
 	cmd.Flags().Uint32Var(&request.UID, "uid", 0, a.text("User ID that owns the files in the node"))

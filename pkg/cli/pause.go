@@ -4,21 +4,14 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"devk/pkg/internal/ops"
-	"devk/pkg/internal/report/reason"
 )
 
 func (a *app) pauseCommand() *cobra.Command {
 	var namespaces []string
 	var all bool
 	cmd := a.command("pause", "Freeze Kubernetes, so that it uses no CPU", func(cmd *cobra.Command, _ []string) error {
-		for _, namespace := range namespaces {
-			if len(validation.IsDNS1123Label(namespace)) > 0 {
-				return reason.Usage.New("\"{name}\" is not the name of a namespace", "name", namespace)
-			}
-		}
 		if all {
 			namespaces = nil
 		}

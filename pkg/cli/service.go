@@ -16,10 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"devk/pkg/internal/kube"
-	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/reason"
-	"devk/pkg/internal/workload/services"
 )
 
 // serviceURLs has the shape of an entry of `minikube service list -o json`.
@@ -74,7 +72,7 @@ func (a *app) serviceCommand() *cobra.Command {
 	})
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		list, _, _ := a.listServices(cmd.Context(), flags.namespace)
+		list, _ := ops.ListServices(cmd.Context(), a.env, a.profile, flags.namespace)
 		for _, service := range list {
 			names = append(names, service.Name)
 		}
@@ -90,19 +88,18 @@ func (a *app) serviceCommand() *cobra.Command {
 	return a.withOutput(cmd)
 }
 
-func (a *app) listServices(ctx context.Context, namespace string) (list []corev1.Service, reach services.Reach, err error) {
-	cluster, err := a.cluster()
-	if err != nil {
-		return nil, reach, err
+// withURLs spells out the addresses of Services. Its lists are never nil, since JSON would have null for those.
+func withURLs(all []ops.Service, makeURL func(netip.AddrPort, corev1.ServicePort) string) []serviceURLs {
+	entries := []serviceURLs{}
+	for _, service := range all {
+		entry := serviceURLs{service.Namespace, service.Name, []string{}, []string{}}
+		for _, endpoint := range service.Endpoints {
+			entry.URLs = append(entry.URLs, makeURL(endpoint.Address, endpoint.Port))
+			entry.PortNames = append(entry.PortNames, portName(endpoint.Port))
+		}
+		entries = append(entries, entry)
 	}
-	client, err := cluster.Client(ctx)
-	if err == nil {
-		list, err = services.List(ctx, client, namespace)
-	}
-	if err == nil {
-		reach, err = cluster.Reach(ctx)
-	}
-	return list, reach, err
+	return entries
 }
 
 func (a *app) serviceListCommand(flags *serviceFlags) *cobra.Command {
@@ -112,24 +109,14 @@ func (a *app) serviceListCommand(flags *serviceFlags) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		list, reach, err := a.listServices(cmd.Context(), namespace)
+		list, err := ops.ListServices(cmd.Context(), a.env, a.profile, namespace)
 		if err != nil {
 			return err
 		}
-		all, rows := []serviceURLs{}, [][]string{{"NAMESPACE", "NAME", "TARGET PORT", "URL"}}
-		for _, service := range list {
-			entry := serviceURLs{service.Namespace, service.Name, []string{}, []string{}}
-			for _, port := range services.TCPPorts(service) {
-				addresses := reach.Balanced(service, port)
-				if address, direct := reach.Direct(port); direct {
-					addresses = slices.Insert(addresses, 0, address)
-				}
-				for _, address := range addresses {
-					entry.URLs, entry.PortNames = append(entry.URLs, makeURL(address, port)), append(entry.PortNames, portName(port))
-				}
-			}
-			all = append(all, entry)
-			rows = append(rows, []string{entry.Namespace, entry.Name, cmp.Or(strings.Join(slices.Compact(slices.Clone(entry.PortNames)), " "), "-"), strings.Join(entry.URLs, " ")})
+		all, rows := withURLs(list, makeURL), [][]string{{"NAMESPACE", "NAME", "TARGET PORT", "URL"}}
+		for _, entry := range all {
+			ports := strings.Join(slices.Compact(slices.Clone(entry.PortNames)), " ")
+			rows = append(rows, []string{entry.Namespace, entry.Name, cmp.Or(ports, "-"), strings.Join(entry.URLs, " ")})
 		}
 		return printResult(a, all, table(rows))
 	})
@@ -137,75 +124,24 @@ func (a *app) serviceListCommand(flags *serviceFlags) *cobra.Command {
 	return a.withOutput(cmd)
 }
 
-func chooseServices(all []corev1.Service, names []string, flags serviceFlags) (chosen []corev1.Service, err error) {
-	for _, service := range all {
-		if len(names) == 0 && service.Namespace == flags.namespace && service.Spec.ClusterIP != corev1.ClusterIPNone && len(service.Spec.Selector) > 0 {
-			chosen = append(chosen, service)
-		}
-	}
-	for _, name := range names {
-		service, err := services.Find(all, flags.namespace, name)
-		if err == nil {
-			_, err = services.Inside(service, corev1.ServicePort{})
-		}
-		if err == nil && len(services.TCPPorts(service)) == 0 {
-			err = reason.ServiceNotReady.New("The Service {name} has no cluster IP with a TCP port", "name", name)
-		}
-		if err != nil {
-			return nil, err
-		}
-		chosen = append(chosen, service)
-	}
-	return chosen, nil
-}
-
 func (a *app) openServices(ctx context.Context, names []string, flags serviceFlags) error {
 	makeURL, err := flags.urlMaker()
 	if err != nil {
 		return err
 	}
-	all, reach, err := a.listServices(ctx, "")
+	request := ops.ServiceRequest{Namespace: flags.namespace, Names: names,
+		Patience: time.Duration(max(1, flags.waitSeconds)) * time.Second}
+	opened, err := ops.OpenServices(ctx, a.env, a.profile, request)
 	if err != nil {
 		return err
 	}
-	chosen, err := chooseServices(all, names, flags)
-	if err != nil {
+	defer opened.Close()
+	if err := a.showURLs(ctx, withURLs(opened.Services, makeURL), !flags.url && a.output != formatJSON); err != nil || !opened.Forwards() {
 		return err
 	}
-	cluster, err := a.cluster()
-	if err != nil {
-		return err
-	}
-	return cluster.WithForwarder(ctx, func(client *kube.Client, forwarder services.Forwarder) error {
-		patient, cancel := context.WithTimeout(ctx, time.Duration(max(1, flags.waitSeconds))*time.Second)
-		defer cancel()
-		entries, forwarding := []serviceURLs{}, false
-		for _, service := range chosen {
-			if err := services.Await(patient, client, service); err != nil {
-				return err
-			}
-			entry := serviceURLs{Namespace: service.Namespace, Name: service.Name}
-			for _, port := range services.TCPPorts(service) {
-				address, direct := reach.Direct(port)
-				if target, err := services.Inside(service, port); !direct && err == nil {
-					forward, err := forwarder.Listen(ctx, netip.AddrPortFrom(hostnet.Loopback(), 0), target)
-					if err != nil {
-						return err
-					}
-					defer forward.Close()
-					address, forwarding = forward.Address, true
-				}
-				entry.URLs, entry.PortNames = append(entry.URLs, makeURL(address, port)), append(entry.PortNames, portName(port))
-			}
-			entries = append(entries, entry)
-		}
-		if err := a.showURLs(ctx, entries, !flags.url && a.output != formatJSON); err != nil || !forwarding {
-			return err
-		}
-		a.env.Report.Info("This lasts until you press Ctrl-C")
-		<-ctx.Done()
-		return nil
-	})
+	a.env.Report.Info("This lasts until you press Ctrl-C")
+	<-ctx.Done()
+	return nil
 }
 
 func (a *app) showURLs(ctx context.Context, entries []serviceURLs, browse bool) error {

@@ -9,7 +9,6 @@ import (
 	"devk/pkg/config"
 	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/reason"
-	"devk/pkg/internal/workload/addons"
 )
 
 func (a *app) startCommand() *cobra.Command {
@@ -71,9 +70,6 @@ func (a *app) start(ctx context.Context, given config.Cluster, flags *startFlags
 	}
 
 	p := cluster.Profile
-	if p.Addons[addons.Registry] {
-		a.warnOf(a.exposeRegistry(ctx, cluster))
-	}
 	a.env.Report.Info("Done in {time}: the cluster {name} is at {ip}, with the kubectl context {name}",
 		"time", seconds(time.Since(began)), "name", p.Name, "ip", p.Nodes[0].IP.String())
 	return nil

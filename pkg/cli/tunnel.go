@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devk/pkg/internal/ops"
 	"devk/pkg/internal/report/reason"
 )
 
@@ -16,11 +17,7 @@ func (a *app) tunnelCommand() *cobra.Command {
 		if err != nil {
 			return reason.Usage.New("--{flag} is not valid", "flag", "bind-address").Because(err)
 		}
-		cluster, err := a.cluster()
-		if err != nil {
-			return err
-		}
-		return cluster.Tunnel(cmd.Context(), address)
+		return ops.Tunnel(cmd.Context(), a.env, a.profile, address)
 	})
 	cmd.Flags().StringVar(&bind, "bind-address", "127.0.0.1", a.text("Address to listen on, or * for all"))
 	ignoreFlag(cmd, "cleanup", "c")

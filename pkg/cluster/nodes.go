@@ -40,3 +40,13 @@ func (c *Cluster) DeleteNode(ctx context.Context, name string) error {
 	}
 	return ops.DeleteNode(ctx, c.env, c.name, name, ops.Options{})
 }
+
+// StopNode shuts one node down, and keeps its data. An empty name stands for the first node.
+func (c *Cluster) StopNode(ctx context.Context, name string) error {
+	return c.env.Filter.Error(ops.StopNode(ctx, c.env, c.name, name, ops.StopOptions{}))
+}
+
+// StartNode boots a node that is stopped, and returns when it takes pods. An empty name stands for the first node.
+func (c *Cluster) StartNode(ctx context.Context, name string) error {
+	return c.env.Filter.Error(ops.StartNode(ctx, c.env, c.name, name))
+}

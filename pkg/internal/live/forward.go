@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/kube"
 	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/sys/files"
@@ -27,33 +26,14 @@ func (c *Cluster) Reach(ctx context.Context) (services.Reach, error) {
 	return services.Reach{NodeIP: c.Profile.Nodes[0].IP, Routable: c.ReachesNodes(host), Published: c.Profile.PublishedPorts()}, err
 }
 
-// WithForwarder runs work with a way into the cluster's network.
-func (c *Cluster) WithForwarder(ctx context.Context, work func(*kube.Client, services.Forwarder) error) error {
-	client, err := c.Client(ctx)
-	if err != nil {
-		return err
-	}
-	return c.OnNode(ctx, "", func(runner driver.Runner) error {
-		shared := func(_ context.Context, use func(driver.Runner) error) error { return use(runner) }
-		return work(client, services.Forwarder{OnNode: shared, Log: c.Env.Log})
-	})
+// Forwarder carries connections into the cluster's network through a node's runner.
+func (c *Cluster) Forwarder(runner driver.Runner) services.Forwarder {
+	return services.Forwarder{OnNode: func(_ context.Context, use func(driver.Runner) error) error { return use(runner) }, Log: c.Env.Log}
 }
 
-func (c *Cluster) lockPath(job string) string {
+// LockPath is the file whose lock lets only one process do a job for the cluster.
+func (c *Cluster) LockPath(job string) string {
 	return filepath.Join(c.Env.Profiles.Home, "locks", c.Profile.Name+"."+job)
-}
-
-// Tunnel forwards LoadBalancer Services until ctx ends. A second tunnel waits for the first.
-func (c *Cluster) Tunnel(ctx context.Context, address netip.Addr) error {
-	return c.WithForwarder(ctx, func(client *kube.Client, forwarder services.Forwarder) error {
-		unlock, err := files.Lock(ctx, c.lockPath("tunnel"), "devk tunnel", c.Env.Report)
-		if err != nil {
-			return err
-		}
-		defer unlock()
-		c.Env.Report.Info("This lasts until you press Ctrl-C")
-		return (&services.Tunnel{Forwarder: forwarder, Client: client, Address: address, Report: c.Env.Report}).Run(ctx)
-	})
 }
 
 // RegistryAddress is the registry addon's on this computer.
@@ -64,7 +44,7 @@ func (c *Cluster) RegistryAddress() netip.AddrPort {
 func (c *Cluster) lockRegistry(ctx context.Context, patience time.Duration) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return files.Lock(ctx, c.lockPath("registry-"+strconv.Itoa(int(c.Profile.RegistryPort))), addons.Registry, nil)
+	return files.Lock(ctx, c.LockPath("registry-"+strconv.Itoa(int(c.Profile.RegistryPort))), addons.Registry, nil)
 }
 
 // RegistryNeedsForwarding reports whether neither the driver nor a ForwardRegistry serves RegistryAddress.

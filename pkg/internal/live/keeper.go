@@ -16,6 +16,7 @@ type Keeper interface {
 	Mount(ctx context.Context, cluster, node string, mount driver.Mount) error
 	Relay(ctx context.Context, cluster, address string) error
 	ServeImages(ctx context.Context, cluster string) error
+	ForwardRegistry(ctx context.Context, cluster string) error
 }
 
 // Background returns the Keeper, or one that works in this process if there is none.
@@ -51,6 +52,14 @@ func (p thisProcess) ServeImages(ctx context.Context, cluster string) error {
 		return err
 	}
 	return c.ServeImages(ctx)
+}
+
+func (p thisProcess) ForwardRegistry(ctx context.Context, cluster string) error {
+	c, err := p.env.Open(cluster)
+	if err != nil {
+		return err
+	}
+	return c.ForwardRegistry(ctx)
 }
 
 // Keep leaves serve running unless check passes already, and returns once it does.

@@ -32,6 +32,12 @@ func SetAddon(ctx context.Context, env live.Env, name string, addon addons.Addon
 			return err
 		}
 		defer release()
+		opensRegistry := request.Enable && addon.Name == addons.Registry
+		if opensRegistry && c.RegistryNeedsForwarding(ctx) {
+			if err := c.CheckRegistryPort(ctx); err != nil {
+				return err
+			}
+		}
 		var cached []ociimage.Image
 		if request.Enable {
 			if err := addon.Check(); err != nil {
@@ -51,7 +57,7 @@ func SetAddon(ctx context.Context, env live.Env, name string, addon addons.Addon
 
 		ctx, cancel := context.WithTimeout(ctx, request.Timeout)
 		defer cancel()
-		return c.WithImagesOf(ctx, c.Profile.NodeNames(), func(nodes images.Nodes) error {
+		err = c.WithImagesOf(ctx, c.Profile.NodeNames(), func(nodes images.Nodes) error {
 			// Saved first, so that the next start does not undo what a failure left half done.
 			c.Profile.SetAddon(addon.Name, request.Enable)
 			if err := c.Save(); err != nil {
@@ -65,5 +71,9 @@ func SetAddon(ctx context.Context, env live.Env, name string, addon addons.Addon
 			err := env.Report.Step("addon "+addon.Name, msg.New("Disabling the addon {name}", "name", addon.Name), func() error { return installer.Uninstall(ctx, addon) })
 			return reason.AddonFailed.Wrap(err, "Could not remove {name}", "name", addon.Name)
 		})
+		if err != nil || !opensRegistry {
+			return err
+		}
+		return exposeRegistry(ctx, c, true)
 	})
 }

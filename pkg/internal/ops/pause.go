@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"devk/pkg/driver"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/node/provision"
@@ -17,6 +19,11 @@ import (
 // Pause stops the kubelet and freezes the containers of some namespaces, or of
 // all if none is named. It returns how many containers are frozen.
 func Pause(ctx context.Context, env live.Env, name string, namespaces []string) (int, error) {
+	for _, namespace := range namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return 0, reason.Usage.New("\"{name}\" is not the name of a namespace", "name", namespace)
+		}
+	}
 	return countOnNodes(ctx, env, name, provision.Pause(namespaces...))
 }
 

@@ -104,6 +104,11 @@ func perform(ctx context.Context, env live.Env, name string, options Options, c 
 	if err != nil && cluster != nil && !options.DryRun {
 		return cluster, revertSettings(ctx, cluster, options, err)
 	}
+	if err == nil && !options.DryRun {
+		if err := exposeRegistry(ctx, cluster, starts); err != nil {
+			env.Report.Warn(reason.Of(err))
+		}
+	}
 	return cluster, err
 }
 

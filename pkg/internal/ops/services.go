@@ -1,0 +1,204 @@
+package ops
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"devk/pkg/driver"
+	"devk/pkg/internal/live"
+	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
+	"devk/pkg/internal/workload/services"
+)
+
+// Service is one of the cluster's, with the addresses at which this computer reaches its TCP ports.
+type Service struct {
+	Namespace, Name string
+	Endpoints       []Endpoint
+}
+
+// Endpoint is an address that leads to a port of a Service. A port may have several, or none.
+type Endpoint struct {
+	Port    corev1.ServicePort
+	Address netip.AddrPort
+}
+
+// ListServices returns the Services of a namespace, or of all for an empty one, with the addresses that need no forwarding.
+func ListServices(ctx context.Context, env live.Env, name, namespace string) (all []Service, _ error) {
+	c, err := env.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	client, err := c.Client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := services.List(ctx, client, namespace)
+	if err != nil {
+		return nil, err
+	}
+	reach, err := c.Reach(ctx)
+	for _, service := range listed {
+		found := Service{Namespace: service.Namespace, Name: service.Name}
+		for _, port := range services.TCPPorts(service) {
+			addresses := reach.Balanced(service, port)
+			if address, direct := reach.Direct(port); direct {
+				addresses = slices.Insert(addresses, 0, address)
+			}
+			for _, address := range addresses {
+				found.Endpoints = append(found.Endpoints, Endpoint{port, address})
+			}
+		}
+		all = append(all, found)
+	}
+	return all, err
+}
+
+// ServiceRequest names the Services to open.
+type ServiceRequest struct {
+	Namespace string
+	// Names is empty for every Service of the namespace that leads to pods.
+	Names []string
+	// Patience is how long the Services get to have a ready pod.
+	Patience time.Duration
+}
+
+// OpenedServices have one address for each TCP port, which holds until Close.
+type OpenedServices struct {
+	Services []Service
+	forwards []*services.Forward
+	runner   driver.Runner
+}
+
+// Forwards reports whether an address depends on this process.
+func (o *OpenedServices) Forwards() bool { return len(o.forwards) > 0 }
+
+// Close frees the forwarded ports, and ends their connections.
+func (o *OpenedServices) Close() {
+	for _, forward := range o.forwards {
+		forward.Close()
+	}
+	if o.runner != nil {
+		_ = o.runner.Close()
+	}
+	o.forwards, o.runner = nil, nil
+}
+
+// OpenServices waits until Services have a ready pod. It forwards a port of the loopback to each port that this computer cannot reach.
+func OpenServices(ctx context.Context, env live.Env, name string, request ServiceRequest) (*OpenedServices, error) {
+	c, err := env.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := awaitServices(ctx, c, request)
+	if err != nil {
+		return nil, err
+	}
+	reach, err := c.Reach(ctx)
+	if err != nil {
+		return nil, err
+	}
+	opened := &OpenedServices{}
+	for _, service := range chosen {
+		found := Service{Namespace: service.Namespace, Name: service.Name}
+		for _, port := range services.TCPPorts(service) {
+			address, direct := reach.Direct(port)
+			if target, noClusterIP := services.Inside(service, port); !direct && noClusterIP == nil {
+				if address, err = opened.forward(ctx, c, target); err != nil {
+					opened.Close()
+					return nil, err
+				}
+			}
+			found.Endpoints = append(found.Endpoints, Endpoint{port, address})
+		}
+		opened.Services = append(opened.Services, found)
+	}
+	return opened, nil
+}
+
+// forward outlasts ctx. All forwards share one connection to the first node.
+func (o *OpenedServices) forward(ctx context.Context, c *live.Cluster, target netip.AddrPort) (netip.AddrPort, error) {
+	if o.runner == nil {
+		machine, _, err := c.Running(ctx, "")
+		if err != nil {
+			return netip.AddrPort{}, err
+		}
+		if o.runner, err = c.Driver.Connect(ctx, machine); err != nil {
+			return netip.AddrPort{}, err
+		}
+	}
+	forward, err := c.Forwarder(o.runner).Listen(context.WithoutCancel(ctx), netip.AddrPortFrom(hostnet.Loopback(), 0), target)
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	o.forwards = append(o.forwards, forward)
+	return forward.Address, nil
+}
+
+func awaitServices(ctx context.Context, c *live.Cluster, request ServiceRequest) ([]corev1.Service, error) {
+	client, err := c.Client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A name that is not in the namespace may be in another, which the error then suggests.
+	all, err := services.List(ctx, client, "")
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := chooseServices(all, request)
+	ctx, cancel := context.WithTimeout(ctx, request.Patience)
+	defer cancel()
+	for i := 0; err == nil && i < len(chosen); i++ {
+		err = services.Await(ctx, client, chosen[i])
+	}
+	return chosen, err
+}
+
+func chooseServices(all []corev1.Service, request ServiceRequest) (chosen []corev1.Service, _ error) {
+	if len(request.Names) == 0 {
+		return slices.DeleteFunc(all, func(service corev1.Service) bool {
+			return service.Namespace != request.Namespace || service.Spec.ClusterIP == corev1.ClusterIPNone ||
+				len(service.Spec.Selector) == 0
+		}), nil
+	}
+	for _, name := range request.Names {
+		service, err := services.Find(all, request.Namespace, name)
+		if err == nil {
+			_, err = services.Inside(service, corev1.ServicePort{})
+		}
+		if err == nil && len(services.TCPPorts(service)) == 0 {
+			err = reason.ServiceNotReady.New("The Service {name} has no cluster IP with a TCP port", "name", name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, service)
+	}
+	return chosen, nil
+}
+
+// Tunnel forwards the ports of LoadBalancer Services from an address of this computer, until ctx ends. A second tunnel waits for the first.
+func Tunnel(ctx context.Context, env live.Env, name string, address netip.Addr) error {
+	c, err := env.Open(name)
+	if err != nil {
+		return err
+	}
+	client, err := c.Client(ctx)
+	if err != nil {
+		return err
+	}
+	return c.OnNode(ctx, "", func(runner driver.Runner) error {
+		unlock, err := files.Lock(ctx, c.LockPath("tunnel"), "devk tunnel", env.Report)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		env.Report.Info("This lasts until you press Ctrl-C")
+		return (&services.Tunnel{Forwarder: c.Forwarder(runner), Client: client, Address: address, Report: env.Report}).Run(ctx)
+	})
+}
