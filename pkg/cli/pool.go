@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strconv"
 	"strings"
 	"time"
@@ -15,8 +14,6 @@ import (
 	"devk/pkg/internal/compat/clusterfile"
 	"devk/pkg/internal/ops"
 )
-
-const keepPool = "keep-pool"
 
 func (a *app) poolCommand() *cobra.Command {
 	drain := a.command("drain", "Delete all spares, and make no more", func(cmd *cobra.Command, _ []string) error { return a.drainPools(cmd.Context()) })
@@ -39,7 +36,7 @@ func (a *app) poolFillCommand() *cobra.Command {
 		}
 		pool, err := ops.PlanPool(ctx, a.env, name, given.Cluster, size, expire)
 		if err == nil {
-			err = ops.FillPool(ctx, a.env, pool, flags.options, func() error { return startKeeper(ctx, pool.Key) })
+			err = ops.FillPool(ctx, a.env, pool, flags.options, func() error { return a.launchKeeper(ctx, pool.Key) })
 		}
 		if err == nil {
 			a.env.Report.Info("Spares ready: {count}. devk run takes one when it is given the same settings", "count", strconv.Itoa(size))
@@ -104,25 +101,4 @@ func (a *app) printPools() error {
 		})
 	}
 	return printResult(a, all, table(rows))
-}
-
-// startKeeper leaves a process that keeps the pool, unless there is one.
-func startKeeper(ctx context.Context, key string) error {
-	keeper, err := detached(ctx, keepPool, key)
-	if err == nil {
-		err = keeper.Start()
-	}
-	if err != nil {
-		return fmt.Errorf("starting the pool's keeper: %w", err)
-	}
-	go func() { _ = keeper.Wait() }()
-	return nil
-}
-
-func (a *app) keepPoolCommand() *cobra.Command {
-	return &cobra.Command{Use: keepPool, Hidden: true, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-		// Nobody reads the log, which would grow for as long as the pool lasts.
-		a.env.Log, a.env.Report, a.env.Confirm = slog.New(slog.DiscardHandler), nil, nil
-		return ops.KeepPool(cmd.Context(), a.env, args[0])
-	}}
 }

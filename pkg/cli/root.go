@@ -15,7 +15,8 @@ import (
 )
 
 func (a *app) rootCommand() *cobra.Command {
-	root := a.group("devk", "devk gives you a real Kubernetes cluster, fast", slices.Concat(a.clusterCommands(), a.workCommands())...)
+	root := a.group("devk", "devk gives you a real Kubernetes cluster, fast",
+		slices.Concat(a.clusterCommands(), a.workCommands(), a.backgroundCommands())...)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -55,7 +56,7 @@ func (a *app) openEnv(logging *logFlags) (err error) {
 	if a.env, err = live.NewEnv(a.drivers, a.getenv, a.report, a.newLog(logging)); err != nil {
 		return err
 	}
-	if a.env.Keeper, a.parsed = (detachedKeeper{}), true; a.canAsk() {
+	if a.env.LaunchAgent, a.parsed = a.launchAgent, true; a.canAsk() {
 		a.env.Confirm = a.confirm
 	}
 	return nil
@@ -67,7 +68,7 @@ func (a *app) clusterCommands() []*cobra.Command {
 		a.startCommand(), a.stopCommand(), a.deleteCommand(), a.statusCommand(), a.ipCommand(), a.pauseCommand(), a.unpauseCommand(),
 		a.kubectlCommand(), a.sshCommand(), a.sshKeyCommand(), a.sshHostCommand(), a.logsCommand(), a.profileCommand(),
 		a.nodeCommand(), a.upgradeCommand(), a.snapshotCommand(), a.resetCommand(),
-		a.kubeconfigCommand(), a.updateContextCommand(), a.runCommand(), a.poolCommand(), a.keepPoolCommand(),
+		a.kubeconfigCommand(), a.updateContextCommand(), a.runCommand(), a.poolCommand(),
 		a.bundleCommand(), a.doctorCommand(), a.explainCommand(), a.versionCommand(),
 	}
 }
@@ -120,6 +121,6 @@ func (a *app) completeProfiles(*cobra.Command, []string, string) ([]string, cobr
 func (a *app) workCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.imageCommand(), a.addonsCommand(), a.serviceCommand(), a.tunnelCommand(), a.cpCommand(), a.mountCommand(),
-		a.configCommand(), a.forwardRegistryCommand(), a.relayProxyCommand(), a.serveImagesCommand(), a.cacheCommand(), a.dockerEnvCommand(),
+		a.configCommand(), a.cacheCommand(), a.dockerEnvCommand(),
 	}
 }

@@ -106,7 +106,7 @@ func (a *app) takeSpare(ctx context.Context, given config.Cluster, flags *startF
 	lease, err := ops.TakeSpare(ctx, a.env, a.profile, given, flags.options)
 	// A keeper does not outlast a restart of this computer.
 	if key := ops.PoolFor(a.env, a.profile, given); key != "" {
-		a.warnOf(startKeeper(ctx, key))
+		a.warnOf(a.launchKeeper(ctx, key))
 	}
 	if lease == nil {
 		return nil, err

@@ -18,6 +18,7 @@ host: {{.Host}}
 kubelet: {{.Kubelet}}
 {{if not .Worker}}apiserver: {{.APIServer}}
 kubeconfig: {{.Kubeconfig}}
+{{end}}{{with .Agent}}agent: {{.}}
 {{end}}
 `
 
@@ -79,7 +80,7 @@ func (a *app) printStatuses(layout *template.Template, statuses []ops.Status) er
 func statusCode(status ops.Status) (code int) {
 	for bit, fine := range []bool{
 		status.Host == ops.Running,
-		status.Kubelet == ops.Running && (status.Worker || status.APIServer == ops.Running),
+		status.Kubelet == ops.Running && (status.Worker || status.APIServer == ops.Running) && !status.Unserved,
 		status.Worker || status.Kubeconfig == ops.Configured,
 	} {
 		if !fine {

@@ -130,7 +130,7 @@ func (u user) checkRestart(engine, ip string) {
 	u.eventually(webPage, u.curl("http://127.0.0.1:18080")...)
 	wantEqual(t, "the saved --memory", u.run(engine, "container", "inspect", "--format={{.HostConfig.Memory}}", "devk"), "3221225472")
 	wantEqual(t, "status", u.devk("status", "-o", "json"),
-		`{"Name":"devk","Host":"Running","Kubelet":"Running","APIServer":"Running","Kubeconfig":"Configured","Worker":false}`)
+		`{"Name":"devk","Host":"Running","Kubelet":"Running","APIServer":"Running","Kubeconfig":"Configured","Worker":false,"Agent":"Serving"}`)
 }
 
 func TestSettingsReachKubernetes(t *testing.T) {

@@ -61,9 +61,10 @@ func TestPoolLeaksNothingWhenKilled(t *testing.T) {
 	wantIn(t, u.devk("status", "-p", kept), "Running")
 	u.devk("delete", "-p", kept)
 
-	// The next run brings a keeper back.
+	// Its parent brings a keeper back.
 	keeper := must(strconv.Atoi(u.run("sh", "-c", `for p in $(pgrep -f 'devk [k]eep-pool'); do ! grep -qF "$DEVK_HOME" /proc/$p/environ || echo $p; done`)))(t)
 	must(0, syscall.Kill(keeper, syscall.SIGKILL))(t)
+	u.eventually("is started again", "sh", "-c", `cat "$DEVK_HOME"/pool/*.log`)
 	wantEqual(t, "the cluster", u.devk("run", "--", "printenv", "DEVK_PROFILE"), last)
 	u.spares(1)
 

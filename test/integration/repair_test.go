@@ -107,7 +107,7 @@ func TestFullDisk(t *testing.T) {
 	u := newUser(t)
 	disk := t.TempDir()
 	u.run("mount", "-t", "tmpfs", "-o", "size=1m", "small", disk)
-	t.Cleanup(func() { u.run("umount", disk) })
+	t.Cleanup(func() { u.run("umount", "--lazy", disk) })
 	u = u.with("DEVK_HOME="+filepath.Join(disk, "home"), "KUBECONFIG="+filepath.Join(disk, "kubeconfig"))
 	t.Cleanup(func() { u.devk("delete") })
 	u.devk("start", "--driver=docker")

@@ -84,7 +84,7 @@ func (u user) wantNoVM(pools ...string) {
 // wantNoKeepers waits for the end of the processes that a start leaves running.
 func (u user) wantNoKeepers() {
 	u.t.Helper()
-	u.eventually("none", "sh", "-c", "pgrep -f 'devk ([m]ount|[r]elay|[s]erve)' || echo none")
+	u.eventually("none", "sh", "-c", "pgrep -f 'devk ([m]ount|[h]ost-agent|[s]upervise|[s]erve-images)' || echo none")
 }
 
 // withLoopbackProxy has HTTP_PROXY name a server that answers every request itself.

@@ -6,7 +6,6 @@ import (
 
 	"devk/pkg/internal/artifact/ociimage"
 	"devk/pkg/internal/kube"
-	"devk/pkg/internal/live"
 	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/sys/parallel"
@@ -69,8 +68,7 @@ func (r *Run) serveImages(ctx context.Context) error {
 	if r.imageServer == nil {
 		return nil
 	}
-	name := r.Profile.Name
-	return r.withoutImageServer(live.Keep(ctx, r.waitTimeout(), r.imageServer.Check, func(ctx context.Context) error { return r.Env.Background().ServeImages(ctx, name) }))
+	return r.withoutImageServer(r.HostAgent().Keep(ctx, r.waitTimeout(), r.imageServer.Job(), r.imageServer.Check))
 }
 
 // hookPods has the API server tell the image server of new pods for as long as the cluster takes images from this computer.

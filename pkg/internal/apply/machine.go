@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/live"
+	"devk/pkg/internal/hostagent"
 	"devk/pkg/internal/network/netcheck"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/report/reason"
@@ -39,6 +39,9 @@ func (r *Run) reconfigureMachine(ctx context.Context, m *member) error {
 			return err
 		}
 		r.StopPods(ctx, *m.Node, nil)
+		if err := r.HostAgent().Drop(ctx, func(job hostagent.Job) bool { return job.Node == m.Name }); err != nil {
+			return err
+		}
 		machine := r.Machine(*m.Node)
 		err := r.Driver.Stop(ctx, machine)
 		if reconfigurer, can := r.Driver.(driver.Reconfigurer); can && err == nil {
@@ -135,14 +138,13 @@ func (r *Run) shareFolders(ctx context.Context, m *member) error {
 	if r.Driver.Traits().SharesKernel {
 		return nil
 	}
-	cluster, node := r.Profile.Name, m.Name
 	return parallel.Each(ctx, r.Profile.MountsOf(*m.Node), func(ctx context.Context, mount driver.Mount) error {
 		if _, err := os.Stat(mount.Host); err != nil {
 			return reason.Mount.New("{path} is not a folder", "path", mount.Host).Because(err).WithFix("Make the folder again.")
 		}
-		err := live.Keep(ctx, r.waitTimeout(),
-			func(ctx context.Context) error { return share.Check(ctx, m.runner, mount.Node) },
-			func(ctx context.Context) error { return r.Env.Background().Mount(ctx, cluster, node, mount) })
+		job := hostagent.Job{Kind: hostagent.Mount, Node: m.Name, Mount: mount}
+		err := r.HostAgent().Keep(ctx, r.waitTimeout(), job,
+			func(ctx context.Context) error { return share.Check(ctx, m.runner, mount.Node) })
 		return reason.Mount.Wrap(err, "Could not mount {path}", "path", mount.Node)
 	})
 }

@@ -33,8 +33,8 @@ type Env struct {
 	Log         *slog.Logger
 	// Filter removes secrets from all that devk reports. Report and Log already pass through it.
 	Filter *redact.Filter
-	// Keeper may be nil. What it would run then lasts only as long as this process.
-	Keeper Keeper
+	// LaunchAgent starts a cluster's host agent as a process that outlives this one. If it is nil, the agent runs in this process.
+	LaunchAgent func(ctx context.Context, cluster string) error
 	// Confirm asks the user a question. It is nil if there is nobody to ask.
 	Confirm func(ctx context.Context, question msg.Message) bool
 
@@ -70,6 +70,11 @@ func NewEnv(all drivers.Set, getenv func(string) string, report event.Reporter, 
 // Cache opens the cache. Its downloads trust the given PEM certificates too.
 func (e Env) Cache(extraCAs string) *cache.Cache {
 	return &cache.Cache{Dir: e.CacheDir, Client: pki.Client(extraCAs), Report: e.Report, Log: e.Log, OnRecord: e.OnRecord}
+}
+
+// lockPath is the file whose lock lets only one process do something for a cluster.
+func (e Env) lockPath(cluster, purpose string) string {
+	return filepath.Join(e.Profiles.Home, "locks", cluster+"."+purpose)
 }
 
 // TrustedCAs returns the spec's certificates and those in the home's certs folder.

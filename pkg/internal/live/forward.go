@@ -3,11 +3,11 @@ package live
 import (
 	"context"
 	"net/netip"
-	"path/filepath"
 	"strconv"
 	"time"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/hostagent"
 	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/sys/files"
@@ -31,10 +31,8 @@ func (c *Cluster) Forwarder(runner driver.Runner) services.Forwarder {
 	return services.Forwarder{OnNode: func(_ context.Context, use func(driver.Runner) error) error { return use(runner) }, Log: c.Env.Log}
 }
 
-// LockPath is the file whose lock lets only one process do a job for the cluster.
-func (c *Cluster) LockPath(job string) string {
-	return filepath.Join(c.Env.Profiles.Home, "locks", c.Profile.Name+"."+job)
-}
+// LockPath is the file whose lock lets only one process do something for the cluster.
+func (c *Cluster) LockPath(purpose string) string { return c.Env.lockPath(c.Profile.Name, purpose) }
 
 // RegistryAddress is the registry addon's on this computer.
 func (c *Cluster) RegistryAddress() netip.AddrPort {
@@ -47,7 +45,7 @@ func (c *Cluster) lockRegistry(ctx context.Context, patience time.Duration) (unl
 	return files.Lock(ctx, c.LockPath("registry-"+strconv.Itoa(int(c.Profile.RegistryPort))), addons.Registry, nil)
 }
 
-// RegistryNeedsForwarding reports whether neither the driver nor a ForwardRegistry serves RegistryAddress.
+// RegistryNeedsForwarding reports whether neither the driver nor the host agent serves RegistryAddress.
 func (c *Cluster) RegistryNeedsForwarding(ctx context.Context) bool {
 	if c.Profile.PublishedRegistry == c.Profile.RegistryPort {
 		return false
@@ -59,9 +57,12 @@ func (c *Cluster) RegistryNeedsForwarding(ctx context.Context) bool {
 	return err == nil
 }
 
-// ForwardRegistry serves RegistryAddress for a machine that was made without that
-// port. It returns when the cluster stops, or the addon is disabled or changed.
-func (c *Cluster) ForwardRegistry(ctx context.Context) error {
+// RegistryJob serves RegistryAddress for a machine that was made without that port.
+func (c *Cluster) RegistryJob() hostagent.Job {
+	return hostagent.Job{Kind: hostagent.Registry, Listen: c.RegistryAddress().String(), Target: c.Profile.Nodes[0].IP.String()}
+}
+
+func (c *Cluster) forwardRegistry(ctx context.Context) error {
 	unlock, err := c.lockRegistry(ctx, time.Second)
 	if err != nil {
 		return err
@@ -77,11 +78,7 @@ func (c *Cluster) ForwardRegistry(ctx context.Context) error {
 		return err
 	}
 	defer forward.Close()
-	// The profile decides, and not the API server, which is down during a restore.
-	EndWhen(ctx, func() bool {
-		now, err := c.Env.Profiles.Load(p.Name)
-		return err != nil || now.APIAddress == "" || !now.Addons[addons.Registry] || now.RegistryPort != p.RegistryPort || now.Nodes[0].IP != p.Nodes[0].IP
-	}, func() {})
+	<-ctx.Done()
 	return nil
 }
 

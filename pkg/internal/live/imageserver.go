@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/hostagent"
 	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/sys/files"
@@ -21,10 +22,7 @@ import (
 	"devk/pkg/internal/workload/imageserver"
 )
 
-// imageServerGeneration rises when a start has to replace the server that an older devk has left running.
-const imageServerGeneration = 2
-
-// ImageServer is where a cluster's image server listens. It runs for as long as its record is in the profile's folder.
+// ImageServer is where a cluster's image server listens. The host agent runs it for as long as its record is in the profile's folder.
 type ImageServer struct {
 	Address  netip.AddrPort `json:"address"`
 	ForNodes string         `json:"forNodes"`
@@ -43,6 +41,11 @@ func (c *Cluster) readImageServer() (server ImageServer, err error) {
 	return server, err
 }
 
+// Job is the host agent's job of running this server.
+func (s *ImageServer) Job() hostagent.Job {
+	return hostagent.Job{Kind: hostagent.Images, Listen: s.Address.String()}
+}
+
 // Check fails unless this very server answers.
 func (s *ImageServer) Check(ctx context.Context) error {
 	return imageserver.Ping(ctx, s.Address.String(), s.Token)
@@ -54,8 +57,10 @@ func (c *Cluster) PlaceImageServer(ctx context.Context, host driver.Host, renew 
 	if err != nil {
 		return nil, err
 	}
-	surroundings := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil,
-		imageServerGeneration, c.Env.Proxy.InForce(), c.Env.CacheDir, trusted, os.Getenv("DOCKER_HOST"), os.Getenv("DOCKER_CONTEXT"))))
+	if renew {
+		c.HostAgent().Renew(ctx)
+	}
+	surroundings := fmt.Sprintf("%x", sha256.Sum256([]byte(c.HostAgent().surroundings()+trusted)))
 	listen := hostnet.Loopback()
 	if host.Routable {
 		listen = c.Profile.Network.Addr().Next()
@@ -86,8 +91,8 @@ func (c *Cluster) EndImageServer() error {
 	return nil
 }
 
-// ServeImages runs the server that is on record.
-func (c *Cluster) ServeImages(ctx context.Context) error {
+// serveImages runs the server that is on record.
+func (c *Cluster) serveImages(ctx context.Context) error {
 	own, err := c.readImageServer()
 	if err != nil {
 		return fmt.Errorf("reading where to serve images: %w", err)
@@ -96,18 +101,12 @@ func (c *Cluster) ServeImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Nobody is there to see progress.
-	store.Report = nil
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", own.Address.String())
 	if err != nil {
 		return fmt.Errorf("listening for the nodes: %w", err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go EndWhen(ctx, func() bool {
-		now, err := c.readImageServer()
-		return err != nil || now != own
-	}, cancel)
 	server := &imageserver.Server{
 		Token: own.Token, Address: own.ForNodes, Store: store,
 		Profile: func() (*state.Profile, error) { return c.Env.Profiles.Load(c.Profile.Name) },

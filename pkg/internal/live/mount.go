@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/workload/share"
@@ -24,4 +25,16 @@ func (c *Cluster) Mount(ctx context.Context, node string, request share.Request)
 func (c *Cluster) deleted() bool {
 	_, err := os.Stat(c.Dir())
 	return errors.Is(err, fs.ErrNotExist)
+}
+
+// EndWhen calls end as soon as over is true, unless ctx ends first.
+func EndWhen(ctx context.Context, over func() bool, end func()) {
+	for tick := time.Tick(time.Second); !over(); {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+	end()
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"devk/pkg/driver"
+	"devk/pkg/internal/hostagent"
 	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/network/proxy"
 	"devk/pkg/internal/node/provision"
@@ -64,13 +65,12 @@ func (c *Cluster) atGateway(address string) string {
 // relayAtGateway is for machines whose gateway is this computer. A proxy that listens there already needs no relay.
 // One that cannot be relayed is left out, and the check of the registry then says what to do.
 func (c *Cluster) relayAtGateway(ctx context.Context, addresses []string) (map[string]string, error) {
-	relays, cluster := map[string]string{}, c.Profile.Name
+	relays := map[string]string{}
 	for _, address := range addresses {
 		gateway := c.atGateway(address)
-		if err := Keep(ctx, relayTimeout,
-			func(ctx context.Context) error { return hostnet.Knock(ctx, gateway) },
-			func(ctx context.Context) error { return c.Env.Background().Relay(ctx, cluster, address) },
-		); err != nil {
+		job := hostagent.Job{Kind: hostagent.Relay, Listen: gateway, Target: address}
+		knock := func(ctx context.Context) error { return hostnet.Knock(ctx, gateway) }
+		if err := c.HostAgent().Keep(ctx, relayTimeout, job, knock); err != nil {
 			c.Env.Log.Warn("could not relay a proxy", "address", address, "error", err)
 			continue
 		}
@@ -79,21 +79,14 @@ func (c *Cluster) relayAtGateway(ctx context.Context, addresses []string) (map[s
 	return relays, context.Cause(ctx)
 }
 
-// Relay serves a proxy on this computer's loopback at the cluster's gateway, to its nodes alone,
-// for as long as the profile lists it.
-func (c *Cluster) Relay(ctx context.Context, address string) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.atGateway(address))
+// relay serves a proxy on this computer's loopback at the cluster's gateway, to its nodes alone.
+func (c *Cluster) relay(ctx context.Context, job hostagent.Job) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", job.Listen)
 	if err != nil {
-		return fmt.Errorf("listening for the proxy at %s: %w", address, err)
+		return fmt.Errorf("listening for the proxy at %s: %w", job.Target, err)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go EndWhen(ctx, func() bool {
-		now, err := c.Env.Profiles.Load(c.Profile.Name)
-		return err != nil || now.Network != c.Profile.Network || !slices.Contains(now.Relayed, address)
-	}, cancel)
 	// The profile is read for each client, since nodes come and go.
-	return hostnet.Relay(ctx, listener, address, func(client netip.Addr) bool {
+	return hostnet.Relay(ctx, listener, job.Target, func(client netip.Addr) bool {
 		now, err := c.Env.Profiles.Load(c.Profile.Name)
 		return err == nil && slices.ContainsFunc(now.Nodes, func(node state.Node) bool { return node.IP == client })
 	})

@@ -93,6 +93,9 @@ func deleteLocked(ctx context.Context, env live.Env, name string, force bool) er
 		} else if err != nil {
 			return err
 		}
+		if err := env.HostAgent(name).Dismiss(ctx); err != nil {
+			return err
+		}
 		return env.Profiles.Remove(name)
 	})
 }

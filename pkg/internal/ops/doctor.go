@@ -148,6 +148,10 @@ func examine(ctx context.Context, c *live.Cluster, x *examination) {
 	if address, _, err := c.API(ctx); err == nil {
 		x.note("context", msg.New("The kubeconfig points at the API server"), asError(checkContext(ctx, c, address)))
 	}
+	if health := c.AgentHealth(ctx); health.Wanted {
+		x.note("host-agent", msg.New("The host agent does its jobs"), asError(health.Problem))
+		(*x)[len(*x)-1].Optional = health.Minor
+	}
 	if c.Env.Proxy.Active() {
 		var captured *reason.Error
 		netcheck.Proxy(c.Env.Proxy, c.Profile.Nodes[0].IP, func(seen event.Event) {

@@ -6,6 +6,7 @@ import (
 
 	"devk/pkg/config"
 	"devk/pkg/internal/artifact/kit"
+	"devk/pkg/internal/hostagent"
 	"devk/pkg/internal/kube/ready"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/plan"
@@ -85,7 +86,10 @@ func StopNode(ctx context.Context, env live.Env, name, nodeName string, options 
 			return err
 		}
 		ctx := stopPods(ctx, c, []state.Node{node}, options)
-		if err := stopNode(ctx, c, node); err != nil || !node.ControlPlane {
+		if err := stopNode(ctx, c, node); err != nil {
+			return err
+		}
+		if err := c.HostAgent().Drop(ctx, func(job hostagent.Job) bool { return job.Node == node.Name }); err != nil || !node.ControlPlane {
 			return err
 		}
 		if address, keys, down := c.API(ctx); down == nil {

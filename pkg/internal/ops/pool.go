@@ -128,7 +128,9 @@ func KeepPool(ctx context.Context, env live.Env, key string) error {
 			return SweepPools(ctx, env)
 		case <-time.After(pause):
 		}
-		if pause = time.Second; tend(keeping, env, key) != nil {
+		pause = time.Second
+		if err := tend(keeping, env, key); err != nil && keeping.Err() == nil {
+			env.Log.Warn("could not replace a spare, and will try again", "error", err)
 			pause = retryDelay
 		}
 	}

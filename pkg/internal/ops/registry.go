@@ -40,10 +40,8 @@ func exposeRegistry(ctx context.Context, c *live.Cluster, announce bool) error {
 		if err := c.CheckRegistryPort(ctx); err != nil {
 			return err
 		}
-		if err := live.Keep(ctx, time.Minute,
-			func(ctx context.Context) error { return hostnet.Knock(ctx, c.RegistryAddress().String()) },
-			func(ctx context.Context) error { return c.Env.Background().ForwardRegistry(ctx, c.Profile.Name) },
-		); err != nil {
+		knock := func(ctx context.Context) error { return hostnet.Knock(ctx, c.RegistryAddress().String()) }
+		if err := c.HostAgent().Keep(ctx, time.Minute, c.RegistryJob(), knock); err != nil {
 			return reason.AddonFailed.Wrap(err, "The addon {name} does not work", "name", addons.Registry)
 		}
 	}

@@ -31,6 +31,8 @@ const (
 	Configured    = "Configured"
 	Misconfigured = "Misconfigured"
 	Irrelevant    = "Irrelevant"
+	// Serving is the host agent's word for Running, since scripts count the lines that have that one.
+	Serving = "Serving"
 )
 
 // Status is one node's state, in the shape that `minikube status` gives it.
@@ -42,6 +44,10 @@ type Status struct {
 	Kubeconfig string
 	// Worker is true of a node with no control plane.
 	Worker bool
+	// Agent is the state of the host agent, in the status of the first node if that runs and the agent has jobs.
+	Agent string `json:",omitempty"`
+	// Unserved is true if the node lacks something that the host agent should give it, beyond the cache of pulled layers.
+	Unserved bool `json:"-"`
 }
 
 // NodeStatus answers within seconds whatever hangs. The problem, if any, explains the status.
@@ -118,11 +124,29 @@ func Statuses(ctx context.Context, c *live.Cluster, nodes []state.Node) ([]Statu
 		statuses[i], problems[i] = NodeStatus(ctx, c, node)
 		return nil
 	})
+	if len(nodes) > 0 && nodes[0].Name == c.Profile.Nodes[0].Name && statuses[0].Host == Running {
+		problems = append(problems, addAgentStatus(ctx, c, &statuses[0]))
+	}
 	problems = slices.DeleteFunc(problems, func(problem *reason.Error) bool { return problem == nil })
 	ctx, cancel := context.WithTimeout(ctx, live.AnswerTimeout)
 	defer cancel()
 	screenProblems(ctx, c, problems)
 	return statuses, slices.CompactFunc(problems, func(a, b *reason.Error) bool { return a.Error() == b.Error() })
+}
+
+func addAgentStatus(ctx context.Context, c *live.Cluster, status *Status) *reason.Error {
+	health := c.AgentHealth(ctx)
+	switch {
+	case !health.Wanted:
+	case health.Problem == nil:
+		status.Agent = Serving
+	case health.Answers:
+		status.Agent = Failed
+	default:
+		status.Agent = Stopped
+	}
+	status.Unserved = health.Problem != nil && !health.Minor
+	return health.Problem
 }
 
 //go:embed status.sh

@@ -95,6 +95,9 @@ func stop(ctx context.Context, c *live.Cluster, options StopOptions) error {
 	if err := c.EndImageServer(); err != nil {
 		return err
 	}
+	if err := c.HostAgent().Dismiss(ctx); err != nil {
+		return err
+	}
 	c.Profile.Unfinished = ""
 	return c.Save()
 }

@@ -67,8 +67,13 @@ func (s Store) UsePool(key string) error {
 	return unlessMissing("noting the use of a pool", os.Chtimes(s.poolPath(key+poolSuffix), time.Time{}, time.Now()))
 }
 
+// PoolLog is where a pool's keeper logs.
+func (s Store) PoolLog(key string) string { return s.poolPath(key + ".log") }
+
 // RemovePool leaves the spares.
 func (s Store) RemovePool(key string) error {
+	// Windows keeps the log while the keeper has it open, which does no harm.
+	_ = os.Remove(s.PoolLog(key))
 	return unlessMissing("removing a pool", os.Remove(s.poolPath(key+poolSuffix)))
 }
 
@@ -83,6 +88,12 @@ func (s Store) LockFilling(ctx context.Context, key string) (unlock func(), err 
 // TryKeeping makes this process a pool's keeper. The function is nil if it has one.
 func (s Store) TryKeeping(key string) (unlock func(), err error) {
 	return files.TryLock(filepath.Join(s.Home, "locks", key+".keep"))
+}
+
+// HasKeeper reports whether a process is known to keep the pool.
+func (s Store) HasKeeper(key string) bool {
+	held, err := files.IsHeld(filepath.Join(s.Home, "locks", key+".keep"))
+	return held && err == nil
 }
 
 // SaveSpare writes the mark. The caller holds the lease.

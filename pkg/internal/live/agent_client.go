@@ -1,0 +1,156 @@
+package live
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"devk/pkg/internal/hostagent"
+	"devk/pkg/internal/kube"
+	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
+)
+
+// Keep returns once check passes, and gives the agent the job if that is what it takes. The caller holds the profile's lock.
+func (h HostAgent) Keep(ctx context.Context, timeout time.Duration, job hostagent.Job, check func(context.Context) error) error {
+	waiting, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if check(waiting) == nil {
+		return nil
+	}
+	job.Attempt = rand.Text()
+	if err := h.record(waiting, job.Is, job); err != nil {
+		return err
+	}
+	var launched time.Time
+	err := kube.Retry(waiting, func() error {
+		state, away := h.place().Sync(waiting)
+		// An agent that was ending may have held its successor off, so one launch is not always enough.
+		if away != nil && waiting.Err() == nil && time.Since(launched) > 5*time.Second {
+			launched = time.Now()
+			if err := h.launch(ctx); err != nil {
+				return backoff.Permanent(err)
+			}
+		}
+		if away != nil {
+			return fmt.Errorf("%w; its log is %s", away, h.LogPath())
+		}
+		if i := slices.IndexFunc(state.Jobs, func(its hostagent.JobState) bool { return its.Job == job && its.Failure != "" }); i >= 0 {
+			return backoff.Permanent(errors.New(state.Jobs[i].Failure))
+		}
+		return check(waiting)
+	})
+	if err != nil {
+		h.env.Log.Debug("took back a job that does not work", "job", job.String(), "error", h.Drop(context.WithoutCancel(ctx), job.Is))
+	}
+	return err
+}
+
+func (h HostAgent) launch(ctx context.Context) error {
+	if h.env.LaunchAgent != nil {
+		return h.env.LaunchAgent(ctx, h.name)
+	}
+	go func() {
+		if err := h.Run(context.WithoutCancel(ctx)); err != nil {
+			h.env.Log.Warn("the host agent failed", "error", err)
+		}
+	}()
+	return nil
+}
+
+// Drop takes the jobs that match away from the agent, which ends if they were its last.
+func (h HostAgent) Drop(ctx context.Context, match func(hostagent.Job) bool) error {
+	if jobs, err := h.recorded(); err == nil && !slices.ContainsFunc(jobs, match) {
+		return nil
+	}
+	if err := h.record(ctx, match); err != nil {
+		return err
+	}
+	_, away := h.place().Sync(ctx)
+	h.env.Log.Debug("told the host agent of its jobs", "error", away)
+	return nil
+}
+
+// Dismiss takes all jobs away. It writes nothing, so that it works on a full disk.
+func (h HostAgent) Dismiss(ctx context.Context) error {
+	if err := os.Remove(h.jobsPath()); errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("ending the host agent's jobs: %w", err)
+	}
+	_, away := h.place().Sync(ctx)
+	h.env.Log.Debug("dismissed the host agent", "error", away)
+	return nil
+}
+
+// record replaces the jobs that match with others, and leaves out those that are no longer called for.
+func (h HostAgent) record(ctx context.Context, match func(hostagent.Job) bool, added ...hostagent.Job) error {
+	// The actions of one command add their jobs side by side.
+	unlock, err := files.Lock(ctx, h.env.lockPath(h.name, "jobs"), "the host agent's jobs", nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	jobs, err := h.Jobs()
+	if err != nil {
+		h.env.Log.Warn("replaced a record of jobs that cannot be read", "error", err)
+	}
+	return files.WriteJSON(h.jobsPath(), append(slices.DeleteFunc(jobs, match), added...), 0o600)
+}
+
+// Renew ends an agent that has another proxy, cache or engine than this process, so that the next job gets a new one.
+// An agent that shares folders stays, since pods would lose those.
+func (h HostAgent) Renew(ctx context.Context) {
+	state, away := h.place().State(ctx)
+	switch {
+	case away != nil || state.Surroundings == h.surroundings():
+	case slices.ContainsFunc(state.Jobs, func(its hostagent.JobState) bool { return its.Job.Kind == hostagent.Mount }):
+		h.env.Report.Info("The host agent shares folders with the nodes, so it keeps its proxy and engine until the cluster stops")
+	default:
+		_, err := h.place().End(ctx)
+		h.env.Log.Debug("ended a host agent with other surroundings", "error", err)
+	}
+}
+
+// Health is how a cluster's host agent is doing.
+type Health struct {
+	// Wanted is false if the agent has no job, and so does not run.
+	Wanted, Answers bool
+	// Problem is nil if every job runs. Minor is true if only the cache of pulled layers is lost to it.
+	Problem *reason.Error
+	Minor   bool
+}
+
+// AgentHealth asks the host agent, and changes nothing.
+func (c *Cluster) AgentHealth(ctx context.Context) Health {
+	h := c.HostAgent()
+	jobs, err := h.Jobs()
+	if err == nil && len(jobs) == 0 {
+		return Health{}
+	}
+	health, unserved := Health{Wanted: true}, jobs
+	if err == nil {
+		var state hostagent.State
+		if state, err = h.place().State(ctx); err == nil {
+			health.Answers, unserved = true, nil
+		}
+		for _, its := range state.Jobs {
+			if its.Failure != "" {
+				unserved, err = append(unserved, its.Job), errors.Join(err, fmt.Errorf("%s: %s", its.Job, its.Failure))
+			}
+		}
+	}
+	if err != nil {
+		health.Minor = !c.Profile.NeedsImageServer() &&
+			!slices.ContainsFunc(unserved, func(job hostagent.Job) bool { return job.Kind != hostagent.Images })
+		health.Problem = reason.Unhealthy.New("The host agent does not do its jobs. Its log is {path}", "path", h.LogPath()).Because(err).
+			WithFix("Run: {command}", "command", "devk start -p "+c.Profile.Name)
+	}
+	return health
+}
