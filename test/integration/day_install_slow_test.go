@@ -28,9 +28,10 @@ func TestInstalled(t *testing.T) {
 	wantIn(t, u.run("dpkg", "--root="+root, "--listfiles", "devk"), "/bash-completion/completions/devk", "/_devk", "/devk.fish", "/man1/devk-image-load.1.gz", "/copyright")
 	shared := filepath.Dir(writeFile(t, filepath.Join(dir, `a "b", c`, "file"), "bound"))
 	start(filepath.Join(root, "usr/bin/devk"), "--addons=registry", "--registry-port=5055", "--mount-string="+shared+":/shared:ro")
-	// Podman gets its turn at what TestDay does on Docker, and the registry's port is a published one.
+	// Podman gets its turn at what TestDay does on Docker. A published port would let Podman's other
+	// containers into the registry, so the host agent forwards that port.
 	wantIn(t, u.run("curl", "-sS", "127.0.0.1:5055/v2/_catalog"), "repositories")
-	wantIn(t, u.run("podman", "port", "devk"), "5055")
+	wantNotIn(t, u.run("podman", "port", "devk"), "5055")
 	wantEqual(t, "the bound file", u.devk("ssh", "--", "! touch /shared/file 2>/dev/null && cat /shared/file"), "bound")
 	u.buildToolbox("podman")
 	u.devk("image", "load", toolbox)
