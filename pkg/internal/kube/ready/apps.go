@@ -2,7 +2,9 @@ package ready
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,20 +22,30 @@ func (w Waiter) checkApps(ctx context.Context) error {
 		return err
 	}
 	// A static pod is listed some time after it starts, so each control plane looks for its own.
-	missing := map[string]bool{"etcd": true, "kube-apiserver": true, "kube-controller-manager": true, "kube-scheduler": true}
+	missing := w.Node.StaticPods()
 	for _, pod := range pods.Items {
 		if pod.Spec.NodeName == w.Node.Name {
-			delete(missing, pod.Labels["component"])
+			missing = slices.DeleteFunc(missing, func(component string) bool { return component == pod.Labels["component"] })
 		}
 		// One that has failed stays listed beside the pod that its controller makes in its place.
 		if !kube.PodSettled(pod) && (pod.Status.Phase != corev1.PodFailed || !isReplaced(pod)) {
 			return fmt.Errorf("the pod %s is not ready", pod.Name)
 		}
 	}
-	for component := range missing {
-		return fmt.Errorf("the pod of %s is not listed", component)
+	if len(missing) > 0 {
+		return errors.Join(fmt.Errorf("the pod of %s is not listed", missing[0]), w.remindKubelet(ctx, missing[0]))
 	}
 	return nil
+}
+
+// remindKubelet has the kubelet list a static pod now. After an API server that was still starting has refused that pod,
+// the kubelet tries again only in a minute or more. But it at once replaces a listing that does not match the static pod.
+func (w Waiter) remindKubelet(ctx context.Context, component string) error {
+	return kube.Ensure(ctx, w.Client, "/api/v1/namespaces/kube-system/pods", corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: component + "-" + w.Node.Name,
+			Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "stale"}},
+		Spec: corev1.PodSpec{NodeName: w.Node.Name, Containers: []corev1.Container{{Name: component, Image: component}}},
+	})
 }
 
 // checkPodsMade fails while a controller owes pods, which a list of pods would not show.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"devk/pkg/config"
 	"devk/pkg/driver"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/node/pki"
@@ -52,11 +54,15 @@ func clientWith(t *testing.T, resource string, objects ...string) *kube.Client {
 	})
 }
 
+func controlPlane(name string) state.Node {
+	return state.Node{NodeSpec: config.NodeSpec{Name: name, ControlPlane: true, Etcd: true}}
+}
+
 func TestAFailedPodIsWaitedForOnlyIfNothingReplacesIt(t *testing.T) {
 	for owner, passes := range map[string]bool{"ReplicaSet": true, "Node": false} {
 		waiter := Waiter{Client: clientWith(t, "pods", fmt.Sprintf(
 			`{"metadata": {"ownerReferences": [{"kind": %q, "controller": true}]}, "status": {"phase": "Failed"}}`, owner))}
-		waiter.Node.Name = "first"
+		waiter.Node = controlPlane("first")
 		if err := waiter.checkApps(t.Context()); (err == nil) != passes {
 			t.Errorf("with a failed pod of a %s: got %v", owner, err)
 		}
@@ -77,7 +83,7 @@ func TestPodsThatAreNotYetMadeAreWaitedFor(t *testing.T) {
 		{"deployments", `"spec": {"replicas": 1, "paused": true}`, true},
 	} {
 		waiter := Waiter{Client: clientWith(t, test.resource, `{"metadata": {"generation": 1}, `+test.fields+`}`)}
-		waiter.Node.Name = "first"
+		waiter.Node = controlPlane("first")
 		if err := waiter.checkApps(t.Context()); (err == nil) != test.passes {
 			t.Errorf("%s with %s: got %v", test.resource, test.fields, err)
 		}
@@ -88,10 +94,27 @@ func TestEachControlPlaneWaitsForItsOwnStaticPods(t *testing.T) {
 	client := clientWith(t, "pods")
 	for name, listed := range map[string]bool{"first": true, "second": false} {
 		waiter := Waiter{Client: client}
-		waiter.Node.Name = name
+		waiter.Node = controlPlane(name)
 		if err := waiter.checkApps(t.Context()); (err == nil) != listed {
 			t.Errorf("on %s: got %v, though its pods being listed is %t", name, err, listed)
 		}
+	}
+}
+
+func TestAKubeletIsRemindedOfTheStaticPodsOfItsRoles(t *testing.T) {
+	created := make(chan []byte, 1)
+	waiter := Waiter{Node: controlPlane("first"), Client: clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); r.Method == http.MethodPost {
+			created <- body
+		}
+		_, _ = io.WriteString(w, "{}")
+	})}
+	waiter.Node.Etcd = false
+	if err := waiter.checkApps(t.Context()); err == nil || len(created) == 0 {
+		t.Fatalf("got %v, and no reminder", err)
+	}
+	if pod := string(<-created); !strings.Contains(pod, `"name":"kube-apiserver-first"`) || !strings.Contains(pod, "config.mirror") {
+		t.Errorf("got %s", pod)
 	}
 }
 

@@ -30,9 +30,6 @@ const (
 // controllers would, seconds before the controller manager is up. The pods start
 // meanwhile, and the controllers then find them and carry on.
 func (s Setup) headStart(ctx context.Context, client *kube.Client, nodes []state.Node, host netip.Addr) error {
-	if err := kube.Retry(ctx, func() error { return s.admitSystemPods(ctx, client) }); err != nil {
-		return err
-	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		if s.KubeProxyMode == config.NoKubeProxy {
@@ -86,8 +83,8 @@ func (s Setup) headStart(ctx context.Context, client *kube.Client, nodes []state
 func (s Setup) admitSystemPods(ctx context.Context, client *kube.Client) error {
 	const clusterCritical = 2000000000
 	for _, class := range []schedulingv1.PriorityClass{
-		{ObjectMeta: metav1.ObjectMeta{Name: "system-cluster-critical"}, Value: clusterCritical, Description: "For pods that the cluster depends on."},
 		{ObjectMeta: metav1.ObjectMeta{Name: "system-node-critical"}, Value: clusterCritical + 1000, Description: "For pods that their node depends on."},
+		{ObjectMeta: metav1.ObjectMeta{Name: "system-cluster-critical"}, Value: clusterCritical, Description: "For pods that the cluster depends on."},
 	} {
 		if err := kube.Ensure(ctx, client, "/apis/scheduling.k8s.io/v1/priorityclasses", class); err != nil {
 			return err

@@ -58,8 +58,14 @@ func (s Setup) Finish(ctx context.Context, f Finishing) error {
 		beside("host names", func() error { return nameHost(ctx, f.Client, f.Host) })
 	}
 	beside("nodes", func() error {
+		var first errgroup.Group
+		if f.New {
+			// A kubelet lists its static pods as soon as it sees its Node, and they are refused until their priority class exists.
+			first.Go(func() error { return kube.Retry(ctx, func() error { return s.admitSystemPods(ctx, f.Client) }) })
+		}
 		// With their pod ranges set, the controller manager hands out no others.
-		if err := s.declareNodes(ctx, f.Client, f.Nodes); err != nil || !f.New {
+		first.Go(func() error { return s.declareNodes(ctx, f.Client, f.Nodes) })
+		if err := first.Wait(); err != nil || !f.New {
 			return err
 		}
 		beside("system pods", func() error { return s.headStart(ctx, f.Client, f.Nodes, f.Host) })
