@@ -54,14 +54,16 @@ func TestMountStringInAVM(t *testing.T) {
 				u.devk(append([]string{"start", "--wait=none"}, flags...)...)
 				u.devk("ssh", "--", "printf %s '"+note+"' >/src/note")
 				wantEqual(t, "written in the node", readFile(t, filepath.Join(dir, "note")), note)
-				wantEqual(t, "processes that serve it", u.run("pgrep", "--count", "-f", "devk mount"), "1")
+				wantEqual(t, "processes that serve it", u.run("pgrep", "--count", "-f", "^devk host-agent"), "1")
 			}
 			start("first", "--mount-string="+dir+":/src")
 			start("while it runs")
 
-			// The lab has its own process IDs, and this test's is the only mount in it.
-			u.run("kill", "-KILL", u.run("pgrep", "-f", "devk mount"))
-			start("after the process was killed")
+			// The lab has its own process IDs, and this test's is the only host agent in it.
+			u.run("kill", "-KILL", u.run("pgrep", "-f", "^devk host-agent"))
+			u.eventually("while it runs", "devk", "ssh", "cat /src/note")
+			u.run("sh", "-c", "kill -KILL $(pgrep -f '^devk (supervise|host-agent)')")
+			start("after the agent and its parent were killed")
 
 			u.devk("stop")
 			u.wantNoKeepers()
