@@ -176,7 +176,7 @@ func (a *Agent) start(ctx context.Context, job Job) *worker {
 	return w
 }
 
-// try runs a job once. Only a job that was told to end has not failed.
+// try runs a job once, and notes why it has ended unless it was told to.
 func (a *Agent) try(ctx context.Context, w *worker) error {
 	note := func(failure string) (changed bool) {
 		a.mu.Lock()
@@ -187,7 +187,7 @@ func (a *Agent) try(ctx context.Context, w *worker) error {
 	settled := time.AfterFunc(time.Second, func() { note("") })
 	err := a.Do(ctx, w.Job)
 	if settled.Stop(); ctx.Err() != nil {
-		return nil
+		return context.Cause(ctx)
 	} else if err == nil {
 		err = errors.New("it ended by itself")
 	}

@@ -55,7 +55,7 @@ func Supervise(ctx context.Context, logPath string, args []string) error {
 		began := time.Now()
 		err := runLogged(ctx, logPath, note, args)
 		if err == nil || ctx.Err() != nil {
-			return nil
+			return context.Cause(ctx)
 		}
 		// With the log's folder gone, so is the cluster or the pool.
 		if errors.Is(err, fs.ErrNotExist) || failures == maxQuickFailures {
