@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -51,7 +52,13 @@ func checkOpensWhole(then, now user, first func(*testing.T)) {
 	}
 	for name, flags := range clusters {
 		u := then.with("DEVK_PROFILE=" + name)
-		u.devk(append([]string{"start"}, flags...)...)
+		start := append([]string{"devk", "start"}, flags...)
+		// On a busy host, the old releases may call containerd too early while they build their node image.
+		if first := u.try(start...); strings.Contains(first.stderr, "containerd.sock: connect: connection refused") {
+			u.run(start...)
+		} else if first.code != 0 {
+			t.Fatalf("the old release did not start:\n%s", first.stderr)
+		}
 		u.loadToolbox()
 		u.deployWeb()
 		u.deployKeeper()
