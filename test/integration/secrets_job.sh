@@ -42,7 +42,7 @@ pod default prints "$shop, {secretRef: {name: gone}}, {secretRef: {name: rotated
 k wait pod/crashes pod/rambles pod/ends --for='jsonpath={.status.phase}=Failed' --timeout=2m
 k wait pod/system --namespace=kube-system --for='jsonpath={.status.phase}=Failed' --timeout=2m
 k wait pod/prints --for='jsonpath={.status.phase}=Succeeded' --timeout=2m
-until devk kubectl -- get events | grep -q 'probed .*probed'; do sleep 0.5; done
+until devk kubectl -- get events | grep -qF "probed $S12"; do sleep 0.5; done
 k delete secret gone
 k patch secret rotated --patch='{"stringData": {"OLD": "a newer value"}}'
 # The node's journal gets one too, as it does when containerd or the kubelet repeats a command.
