@@ -19,18 +19,44 @@ import (
 
 const lockPoll = 20 * time.Millisecond
 
+// LockMode says whether others may hold a lock at the same time.
+type LockMode int
+
+// Any number of holders may share a lock, while an exclusive holder has it alone.
+const (
+	Exclusive LockMode = iota
+	Shared
+)
+
+// Acquire takes the lock at path, whose folder must exist. If it has to wait, it first calls waiting, unless that is nil.
+func Acquire(ctx context.Context, path string, mode LockMode, waiting func()) (release func(), err error) {
+	lock := flock.New(path)
+	try, await := lock.TryLock, lock.TryLockContext
+	if mode == Shared {
+		try, await = lock.TryRLock, lock.TryRLockContext
+	}
+	held, err := try()
+	if err == nil && !held {
+		if waiting != nil {
+			waiting()
+		}
+		_, err = await(ctx, lockPoll)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
 // Lock takes the lock at path, which dies with this process. If it has to wait,
 // it reports who holds the lock on what.
 func Lock(ctx context.Context, path, what string, report event.Reporter) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("locking %s: %w", what, err)
 	}
-	lock := flock.New(path)
-	held, err := lock.TryLock()
-	if err == nil && !held {
+	release, err := Acquire(ctx, path, Exclusive, func() {
 		report.Info("Waiting for devk process {pid}, which is working on {what}", "pid", Holder(path), "what", what)
-		_, err = lock.TryLockContext(ctx, lockPoll)
-	}
+	})
 	if err != nil {
 		return nil, fmt.Errorf("locking %s: %w", what, err)
 	}
@@ -40,7 +66,7 @@ func Lock(ctx context.Context, path, what string, report event.Reporter) (unlock
 		if ctx.Err() == nil {
 			_ = os.Remove(notePath(path))
 		}
-		_ = lock.Unlock()
+		release()
 	}, nil
 }
 

@@ -20,6 +20,7 @@ import (
 	"devk/pkg/driver"
 	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
 	"devk/pkg/internal/sys/shell"
 )
 
@@ -68,7 +69,7 @@ var awaitContainerd string
 // Load sends images to all nodes at once, and to each only the layers that it lacks.
 // If it fails, no name points at anything new. A tag, if given, replaces the image's own names.
 func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, error) {
-	release, err := n.Upkeep.holdLayers(ctx)
+	release, err := n.Upkeep.holdLayers(ctx, files.Shared)
 	if err != nil {
 		return Loaded{}, err
 	}

@@ -9,17 +9,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gofrs/flock"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/sys/files"
 	"devk/pkg/internal/sys/parallel"
 	"devk/pkg/internal/sys/shell"
 )
-
-const lockPoll = 20 * time.Millisecond
 
 // Upkeep is what freeing a cluster's old builds takes.
 type Upkeep struct {
@@ -29,15 +27,14 @@ type Upkeep struct {
 	Asked func() ([]string, error)
 }
 
-func (u *Upkeep) holdLayers(ctx context.Context) (release func(), err error) {
+func (u *Upkeep) holdLayers(ctx context.Context, mode files.LockMode) (release func(), err error) {
 	if u == nil {
 		return func() {}, nil
 	}
-	lock := flock.New(u.LockPath)
-	if _, err := lock.TryRLockContext(ctx, lockPoll); err != nil {
+	if release, err = files.Acquire(ctx, u.LockPath, mode, nil); err != nil {
 		return nil, fmt.Errorf("locking the cluster's images: %w", err)
 	}
-	return func() { _ = lock.Unlock() }, nil
+	return release, nil
 }
 
 // Pruned is the outcome of Prune.
@@ -48,11 +45,11 @@ type Pruned struct {
 
 // Prune frees the images that no tag, pod or snapshot needs, and that were not loaded or pulled by their digest on request.
 func (n Nodes) Prune(ctx context.Context) (Pruned, error) {
-	lock := flock.New(n.Upkeep.LockPath)
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
-		return Pruned{}, fmt.Errorf("locking the cluster's images: %w", err)
+	release, err := n.Upkeep.holdLayers(ctx, files.Exclusive)
+	if err != nil {
+		return Pruned{}, err
 	}
-	defer func() { _ = lock.Unlock() }()
+	defer release()
 	pruned, err := n.prune(ctx, true)
 	return pruned, reason.ImageFailed.Wrap(err, "Could not prune images")
 }
