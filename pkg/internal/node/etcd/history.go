@@ -6,7 +6,6 @@ import (
 	"compress/gzip"
 	"context"
 	_ "embed"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -25,8 +24,7 @@ var historyScript string
 var ErrOpaque = errors.New("etcd's files hold objects that are encrypted, or are not in the default format")
 
 const (
-	// Kubernetes begins each object that it stores with one of these.
-	protobufMark  = "k8s\x00"
+	// Kubernetes begins a Secret with one of these if it does not store it as plain protobuf.
 	encryptedMark = "k8s:enc:"
 	jsonMark      = `{"kind":"Secret","apiVersion":"v1"`
 
@@ -89,21 +87,8 @@ func scanObjects(files io.Reader, take func(kind string, protobuf []byte)) (opaq
 // coreObject reads the first two fields of a runtime.Unknown, which are the object's type and the object.
 func coreObject(data []byte) (kind string, protobuf []byte, ok bool) {
 	var meta runtime.TypeMeta
-	encodedMeta, rest := field(data, 1)
-	protobuf, _ = field(rest, 2)
+	encodedMeta, rest := CutField(data, 1)
+	protobuf, _ = CutField(rest, 2)
 	ok = protobuf != nil && meta.Unmarshal(encodedMeta) == nil && meta.APIVersion == "v1"
 	return meta.Kind, protobuf, ok
-}
-
-// field reads a length-delimited protobuf field from the start of data. Its content is nil if there is no such field.
-func field(data []byte, number byte) (content, rest []byte) {
-	const lengthDelimited = 2
-	if len(data) == 0 || data[0] != number<<3|lengthDelimited {
-		return nil, nil
-	}
-	length, width := binary.Uvarint(data[1:])
-	if width <= 0 || length > uint64(len(data)-1-width) {
-		return nil, nil
-	}
-	return data[1+width:][:length], data[1+width:][length:]
 }

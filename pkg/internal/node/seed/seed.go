@@ -3,8 +3,6 @@
 package seed
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,9 +19,6 @@ import (
 
 // FirstKeys is the prefix of the keys that an API server writes before any other of a seed.
 const FirstKeys = "/registry/clusterroles/"
-
-// magic begins an object that is stored as protobuf.
-const magic = "k8s\x00"
 
 // Fits reports whether a cluster has one API server that is set up as any other of its version.
 // Settings can change both the roles and how they are stored.
@@ -80,21 +75,16 @@ type object struct {
 }
 
 func decode(value []byte) (o object, err error) {
-	message, isProtobuf := bytes.CutPrefix(value, []byte(magic))
-	if !isProtobuf {
-		return o, errors.New("it is not stored as protobuf")
-	}
-	if err := o.envelope.Unmarshal(message); err != nil {
+	if o.envelope, err = etcd.Unwrap(value); err != nil {
 		return o, err
 	}
-	// The metadata is field 1 of every kind: a tag, a length, and so many bytes.
-	rest, first := bytes.CutPrefix(o.envelope.Raw, []byte{1<<3 | 2})
-	length, width := binary.Uvarint(rest)
-	if !first || width <= 0 || length > uint64(len(rest[width:])) {
+	// The metadata is field 1 of every kind.
+	metadata, body := etcd.CutField(o.envelope.Raw, 1)
+	if metadata == nil {
 		return o, errors.New("it does not begin with its metadata")
 	}
-	o.body = rest[width:][length:]
-	return o, o.head.ObjectMeta.Unmarshal(rest[width:][:length])
+	o.body = body
+	return o, o.head.ObjectMeta.Unmarshal(metadata)
 }
 
 func (o object) encode() ([]byte, error) {
@@ -103,6 +93,5 @@ func (o object) encode() ([]byte, error) {
 		return nil, err
 	}
 	o.envelope.Raw = slices.Concat(head, o.body)
-	message, err := o.envelope.Marshal()
-	return append([]byte(magic), message...), err
+	return etcd.Wrap(o.envelope)
 }

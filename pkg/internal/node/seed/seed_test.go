@@ -37,7 +37,7 @@ func stored(t *testing.T, apiVersion string, r rbacv1.ClusterRole) etcd.Item {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return etcd.Item{Key: []byte(r.Name), Value: append([]byte(magic), message...)}
+	return etcd.Item{Key: []byte(r.Name), Value: append([]byte("k8s\x00"), message...)}
 }
 
 func TestOnlyTheAPIServersOwnRolesReachAnotherCluster(t *testing.T) {

@@ -51,11 +51,11 @@ func unstarted(pod etcd.Item) []byte {
 		}
 		return content
 	})
-	message, err := envelope.Marshal()
+	value, err := etcd.Wrap(envelope)
 	if err != nil {
 		return pod.Value
 	}
-	return append([]byte(protobufMagic), message...)
+	return value
 }
 
 func unstartedStatus(field protowire.Number, content []byte) []byte {

@@ -28,7 +28,7 @@ func stored(t *testing.T, kind string, object interface{ Marshal() ([]byte, erro
 	if err != nil {
 		t.Fatal(err)
 	}
-	return etcd.Item{Value: append([]byte(protobufMagic), message...)}
+	return etcd.Item{Value: append([]byte("k8s\x00"), message...)}
 }
 
 func runningPod(namespace, name string) *corev1.Pod {

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -11,13 +10,10 @@ import (
 	"devk/pkg/internal/node/etcd"
 )
 
-// protobufMagic begins each built-in object that the API server has stored, unless the user has it encrypted.
-const protobufMagic = "k8s\x00"
-
 // unwrap returns the envelope of an item that is a core object of the given kind.
 func unwrap(item etcd.Item, kind string) (envelope runtime.Unknown, is bool) {
-	message, isProtobuf := bytes.CutPrefix(item.Value, []byte(protobufMagic))
-	return envelope, isProtobuf && envelope.Unmarshal(message) == nil && envelope.APIVersion == "v1" && envelope.Kind == kind
+	envelope, err := etcd.Unwrap(item.Value)
+	return envelope, err == nil && envelope.APIVersion == "v1" && envelope.Kind == kind
 }
 
 // decodePod fails for an item that is no pod. A pod is never written from its type, which lacks a newer Kubernetes' fields.
