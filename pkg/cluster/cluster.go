@@ -105,12 +105,19 @@ func (o Options) merged(name string, resolver settings.Resolver) (config.Cluster
 // Start creates or starts the cluster, and returns its administrator's config
 // once a pod can run. kubectl's current context stays as it is.
 func (c *Cluster) Start(ctx context.Context) (*rest.Config, error) {
-	if changed, err := ops.Start(ctx, c.env, c.name, c.config, c.startOptions()); err != nil && changed != nil && ctx.Err() == nil {
-		return nil, c.env.Filter.Error(fmt.Errorf("%w; %s", err, c.saveLogs(ctx)))
-	} else if err != nil {
-		return nil, c.env.Filter.Error(err)
+	if err := c.start(ctx, c.startOptions()); err != nil {
+		return nil, err
 	}
 	return c.RESTConfig(ctx)
+}
+
+// start saves the logs of a start that has changed something and failed, and names them in the error.
+func (c *Cluster) start(ctx context.Context, options ops.Options) error {
+	changed, err := ops.Start(ctx, c.env, c.name, c.config, options)
+	if err != nil && changed != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%w; %s", err, c.saveLogs(ctx))
+	}
+	return c.env.Filter.Error(err)
 }
 
 func (c *Cluster) startOptions() ops.Options {

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"devk/pkg/internal/ops"
 )
@@ -29,11 +28,8 @@ func Take(ctx context.Context, options Options) (*Cluster, error) {
 	}
 	starting := c.startOptions()
 	starting.Lease, c.release = lease, lease.Release
-	if changed, err := ops.Start(ctx, c.env, c.name, c.config, starting); err != nil {
+	if err := c.start(ctx, starting); err != nil {
 		defer lease.Release()
-		if changed != nil && ctx.Err() == nil {
-			err = fmt.Errorf("%w; %s", err, c.saveLogs(ctx))
-		}
 		return nil, errors.Join(err, lease.Delete(ctx, c.env))
 	}
 	return c, nil
