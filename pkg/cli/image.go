@@ -47,19 +47,16 @@ func (a *app) imagePruneCommand() *cobra.Command {
 
 // imagePushCommand tells minikube's users how to do without a command that devk lacks.
 func imagePushCommand() *cobra.Command {
-	return &cobra.Command{Use: "push IMAGE", Hidden: true, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
-		image, engine, save := "IMAGE", "docker", "devk image save"
+	return &cobra.Command{Use: "push IMAGE", Hidden: true, Args: cobra.ArbitraryArgs, RunE: func(_ *cobra.Command, args []string) error {
+		image, engine := "IMAGE", "docker"
 		if len(args) > 0 {
 			image = shellescape.Quote(args[0])
 		}
 		if installed := images.Engines(engine); len(installed) > 0 {
 			engine = string(installed[0])
 		}
-		if profile := cmd.Flag("profile"); profile != nil && profile.Changed {
-			save += " -p " + shellescape.Quote(profile.Value.String())
-		}
 		return reason.Usage.New("Nodes do not push images. An engine on this computer does, with your logins").
-			WithFix("Run: {command}", "command", fmt.Sprintf("%s %s - | %s load && %[3]s push %[2]s", save, image, engine))
+			WithFix("Run: {command}", "command", fmt.Sprintf("devk image save %s - | %s load && %[2]s push %[1]s", image, engine))
 	}}
 }
 

@@ -56,7 +56,6 @@ func (j Job) String() string {
 
 // State is what an agent says of itself.
 type State struct {
-	PID int `json:"pid"`
 	// Surroundings stands for what the agent has taken from its environment.
 	Surroundings string     `json:"surroundings"`
 	Jobs         []JobState `json:"jobs"`
@@ -201,7 +200,7 @@ func (a *Agent) try(ctx context.Context, w *worker) error {
 func (a *Agent) state() State {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	state := State{PID: os.Getpid(), Surroundings: a.Surroundings}
+	state := State{Surroundings: a.Surroundings}
 	for _, w := range a.running {
 		state.Jobs = append(state.Jobs, w.JobState)
 	}

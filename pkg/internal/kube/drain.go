@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-func (c *Client) podsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
+// PodsOn lists the pods that are bound to a node.
+func (c *Client) PodsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
 	list, err := Get[corev1.PodList](ctx, c, "/api/v1/pods?fieldSelector=spec.nodeName%3D"+node)
 	return list.Items, err
 }
@@ -33,7 +34,7 @@ func (c *Client) Drain(ctx context.Context, node string) error {
 		if err := c.Patch(ctx, Nodes+"/"+node, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`)); err != nil {
 			return ignoreNotFound(err)
 		}
-		pods, err := c.podsOn(ctx, node)
+		pods, err := c.PodsOn(ctx, node)
 		if pods = slices.DeleteFunc(pods, boundToNode); len(pods) > 0 {
 			err = fmt.Errorf("the pod %s/%s is still there", pods[0].Namespace, pods[0].Name)
 		}
@@ -69,7 +70,7 @@ func (c *Client) DeleteNode(ctx context.Context, node string) error {
 		if err := ignoreNotFound(c.Request(http.MethodDelete, Nodes+"/"+node).Do(ctx).Error()); err != nil {
 			return err
 		}
-		pods, err := c.podsOn(ctx, node)
+		pods, err := c.PodsOn(ctx, node)
 		for _, pod := range pods {
 			if err := ignoreNotFound(c.Request(http.MethodDelete, podPath(pod)).Param("gracePeriodSeconds", "0").Do(ctx).Error()); err != nil {
 				return err

@@ -37,7 +37,7 @@ func (c *Client) StoredOn(ctx context.Context, node string) (stored []Stored, er
 			stored = append(stored, found)
 		}
 	}
-	pods, err := c.podsOn(ctx, node)
+	pods, err := c.PodsOn(ctx, node)
 	for _, pod := range slices.DeleteFunc(pods, boundToNode) {
 		for _, volume := range pod.Spec.Volumes {
 			if volume.HostPath != nil && WritesTo(pod, volume.Name) {

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"devk/pkg/driver"
-	"devk/pkg/internal/kube"
 	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/report/msg"
 	"devk/pkg/internal/state"
@@ -80,8 +79,8 @@ func (c *Cluster) findSidecars(ctx context.Context, node state.Node, pods []prov
 	if err != nil {
 		return err
 	}
-	listed, err := kube.Get[corev1.PodList](ctx, client, "/api/v1/pods?fieldSelector=spec.nodeName%3D"+node.Name)
-	for _, object := range listed.Items {
+	listed, err := client.PodsOn(ctx, node.Name)
+	for _, object := range listed {
 		i := slices.IndexFunc(pods, func(pod provision.Pod) bool { return pod.Namespace == object.Namespace && pod.Name == object.Name })
 		for _, container := range object.Spec.InitContainers {
 			if policy := container.RestartPolicy; i >= 0 && policy != nil && *policy == corev1.ContainerRestartPolicyAlways {

@@ -47,7 +47,7 @@ func (d *Driver) startAtAddress(ctx context.Context, machine driver.Machine, con
 	}
 	switch {
 	case refusesAddresses(err):
-		return d.steer(ctx, machine, func() error { return startAt(netip.Addr{}) })
+		return d.steer(ctx, machine, container.Image, func() error { return startAt(netip.Addr{}) })
 	case addressIsTaken(err) && machine.KeepsIP:
 		network, _, _ := d.inspect(ctx, "network", networkName(machine.Cluster))
 		return d.addressTaken(machine, network.holders()[machine.IP]).Because(err)
@@ -93,7 +93,7 @@ const maxPlaceholders = 32
 
 // steer gets a machine its address on a network where it cannot ask for one. Docker hands out
 // the lowest address that is free, so idle containers hold the free ones below it while it starts.
-func (d *Driver) steer(ctx context.Context, machine driver.Machine, start func() error) error {
+func (d *Driver) steer(ctx context.Context, machine driver.Machine, image string, start func() error) error {
 	name := networkName(machine.Cluster)
 	unlock, err := d.store.Lock(ctx, d.engine.Program+" network "+name)
 	if err != nil {
@@ -119,7 +119,7 @@ func (d *Driver) steer(ctx context.Context, machine driver.Machine, start func()
 	if free > maxPlaceholders {
 		return start()
 	}
-	release, err := d.holdAddresses(ctx, machine, free)
+	release, err := d.holdAddresses(ctx, machine, image, free)
 	defer release()
 	if err != nil {
 		return err
@@ -128,20 +128,13 @@ func (d *Driver) steer(ctx context.Context, machine driver.Machine, start func()
 }
 
 // holdAddresses starts idle containers on the machine's network. If this process is killed, they end and go by themselves.
-func (d *Driver) holdAddresses(ctx context.Context, machine driver.Machine, count int) (release func(), err error) {
-	if count == 0 {
-		return func() {}, nil
-	}
-	node, _, err := d.inspect(ctx, "container", machine.Name)
-	if err != nil {
-		return func() {}, err
-	}
+func (d *Driver) holdAddresses(ctx context.Context, machine driver.Machine, image string, count int) (release func(), err error) {
 	ids := make([]string, count)
 	var group errgroup.Group
 	for i := range ids {
 		group.Go(func() (err error) {
 			ids[i], err = d.output(ctx, "run", "--detach", "--rm", "--pull=never", "--label="+label(machine.Cluster),
-				"--network="+networkName(machine.Cluster), node.Image, "/bin/sleep", "30")
+				"--network="+networkName(machine.Cluster), image, "/bin/sleep", "30")
 			return err
 		})
 	}

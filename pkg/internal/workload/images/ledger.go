@@ -2,12 +2,10 @@ package images
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -25,9 +23,9 @@ type Ledger struct{ Path string }
 type witnesses map[string][]string
 
 func (l Ledger) read() witnesses {
-	all := witnesses{}
+	all, err := files.ReadJSON[witnesses](l.Path)
 	// Without it, a new node still gets the images that others hold whole.
-	if data, err := os.ReadFile(l.Path); err != nil || json.Unmarshal(data, &all) != nil || all == nil {
+	if err != nil || all == nil {
 		return witnesses{}
 	}
 	return all
@@ -55,13 +53,9 @@ func (l Ledger) Note(ctx context.Context, nodes, names []string) error {
 
 // Names lists all the names that image commands have changed. It fails if they cannot be known.
 func (l Ledger) Names() ([]string, error) {
-	var all witnesses
-	data, err := os.ReadFile(l.Path)
-	if err == nil {
-		err = json.Unmarshal(data, &all)
-	}
+	all, err := files.ReadJSON[witnesses](l.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("reading %s: %w", l.Path, err)
+		return nil, fmt.Errorf("reading the names of the cluster's images: %w", err)
 	}
 	return slices.Collect(maps.Keys(all)), nil
 }

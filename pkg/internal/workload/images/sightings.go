@@ -2,8 +2,6 @@ package images
 
 import (
 	"context"
-	"encoding/json"
-	"os"
 	"slices"
 
 	"devk/pkg/internal/sys/files"
@@ -19,9 +17,9 @@ type sighting struct {
 }
 
 func (s Sightings) read() map[string]sighting {
-	var all map[string]sighting
+	all, err := files.ReadJSON[map[string]sighting](s.Path)
 	// Without the file, nodes get this computer's image once more.
-	if data, err := os.ReadFile(s.Path); err != nil || json.Unmarshal(data, &all) != nil || all == nil {
+	if err != nil || all == nil {
 		return map[string]sighting{}
 	}
 	return all
