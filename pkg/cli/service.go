@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"net/netip"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -40,7 +39,7 @@ type urlFields struct {
 }
 
 // urlMaker checks --format and returns what applies it.
-func (f serviceFlags) urlMaker() (func(netip.AddrPort, corev1.ServicePort) string, error) {
+func (f serviceFlags) urlMaker() (func(ops.Endpoint) string, error) {
 	layout, err := template.New("url").Parse(f.format)
 	if err == nil {
 		err = layout.Execute(io.Discard, urlFields{})
@@ -48,9 +47,9 @@ func (f serviceFlags) urlMaker() (func(netip.AddrPort, corev1.ServicePort) strin
 	if err != nil {
 		return nil, reason.Usage.New("--{flag} is not valid", "flag", "format").Because(err)
 	}
-	return func(address netip.AddrPort, port corev1.ServicePort) string {
+	return func(to ops.Endpoint) string {
 		var url strings.Builder
-		_ = layout.Execute(&url, urlFields{address.Addr().String(), address.Port(), port.Name})
+		_ = layout.Execute(&url, urlFields{cmp.Or(to.Host, to.Address.Addr().String()), to.Address.Port(), to.Port.Name})
 		if rest, plain := strings.CutPrefix(url.String(), "http:"); plain && f.https {
 			return "https:" + rest
 		}
@@ -59,6 +58,10 @@ func (f serviceFlags) urlMaker() (func(netip.AddrPort, corev1.ServicePort) strin
 }
 
 func portName(port corev1.ServicePort) string {
+	// An Ingress or a route has no port.
+	if port.Port == 0 {
+		return ""
+	}
 	return strings.TrimPrefix(port.Name+"/"+strconv.Itoa(int(port.Port)), "/")
 }
 
@@ -74,7 +77,9 @@ func serviceCommand(a *app) *cobra.Command {
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		list, _ := ops.ListServices(cmd.Context(), a.env, a.profile, flags.namespace)
 		for _, service := range list {
-			names = append(names, service.Name)
+			if !strings.Contains(service.Name, "/") {
+				names = append(names, service.Name)
+			}
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
@@ -90,12 +95,12 @@ func serviceCommand(a *app) *cobra.Command {
 }
 
 // withURLs spells out the addresses of Services. Its lists are never nil, since JSON would have null for those.
-func withURLs(all []ops.Service, makeURL func(netip.AddrPort, corev1.ServicePort) string) []serviceURLs {
+func withURLs(all []ops.Service, makeURL func(ops.Endpoint) string) []serviceURLs {
 	entries := []serviceURLs{}
 	for _, service := range all {
 		entry := serviceURLs{service.Namespace, service.Name, []string{}, []string{}}
 		for _, endpoint := range service.Endpoints {
-			entry.URLs = append(entry.URLs, makeURL(endpoint.Address, endpoint.Port))
+			entry.URLs = append(entry.URLs, makeURL(endpoint))
 			entry.PortNames = append(entry.PortNames, portName(endpoint.Port))
 		}
 		entries = append(entries, entry)

@@ -9,6 +9,7 @@ import (
 	"devk/pkg/config"
 	"devk/pkg/internal/apply"
 	"devk/pkg/internal/live"
+	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/ops"
 	"devk/pkg/internal/workload/share"
 )
@@ -25,12 +26,14 @@ type Endpoint struct {
 	PortName string
 	Port     int32
 	Address  netip.AddrPort
+	// Host is set if the address is a tunnel's, which serves only requests for that name.
+	Host string
 }
 
 func serviceOf(found ops.Service) Service {
 	service := Service{Namespace: found.Namespace, Name: found.Name}
 	for _, endpoint := range found.Endpoints {
-		service.Endpoints = append(service.Endpoints, Endpoint{endpoint.Port.Name, endpoint.Port.Port, endpoint.Address})
+		service.Endpoints = append(service.Endpoints, Endpoint{endpoint.Port.Name, endpoint.Port.Port, endpoint.Address, endpoint.Host})
 	}
 	return service
 }
@@ -45,6 +48,7 @@ type Services struct {
 func (c *Cluster) Services() Services { return Services{c.env, c.name} }
 
 // List returns the Services of a namespace, or of all for an empty one, with the addresses that need no forwarding.
+// While a tunnel is on, those include the tunnel's, and the Ingresses and routes that it serves follow as KIND/NAME.
 func (s Services) List(ctx context.Context, namespace string) (all []Service, _ error) {
 	listed, err := ops.ListServices(ctx, s.env, s.name, namespace)
 	for _, service := range listed {
@@ -64,9 +68,36 @@ func (s Services) Open(ctx context.Context, namespace, name string) (_ Service, 
 	return serviceOf(opened.Services[0]), opened.Close, nil
 }
 
-// Tunnel forwards the ports of LoadBalancer Services from an address of this computer, as `devk tunnel` does, until ctx ends.
+// Tunnel serves apps by name, and LoadBalancer Services at an address of this computer, as `devk tunnel` does, until ctx ends.
 func (s Services) Tunnel(ctx context.Context, address netip.Addr) error {
-	return s.env.Filter.Error(ops.Tunnel(ctx, s.env, s.name, address))
+	return s.env.Filter.Error(ops.Tunnel(ctx, s.env, s.name, ops.TunnelRequest{Address: address}))
+}
+
+// TunnelOptions are the flags of `devk tunnel`. The zero value serves on the loopback, with the cluster's saved settings.
+type TunnelOptions struct {
+	// Address is where LoadBalancers are served.
+	Address netip.Addr
+	// Port serves the names.
+	Port uint16
+	// AllowedOrigins are the other sites whose pages may send requests.
+	AllowedOrigins []string
+}
+
+// StartTunnel returns once the host agent runs the tunnel, as `devk tunnel --detach` does.
+func (s Services) StartTunnel(ctx context.Context, options TunnelOptions) error {
+	request := ops.TunnelRequest{Address: cmp.Or(options.Address, hostnet.Loopback()), Port: options.Port, Origins: options.AllowedOrigins}
+	return s.env.Filter.Error(ops.DetachTunnel(ctx, s.env, s.name, request))
+}
+
+// StopTunnel ends what StartTunnel began.
+func (s Services) StopTunnel(ctx context.Context) error {
+	return s.env.Filter.Error(ops.StopTunnel(ctx, s.env, s.name))
+}
+
+// TunnelAuthority returns the path of the certificate that a client has to trust for a tunnel's HTTPS.
+func (s Services) TunnelAuthority(ctx context.Context) (string, error) {
+	path, err := ops.TunnelAuthority(ctx, s.env)
+	return path, s.env.Filter.Error(err)
 }
 
 // Mount shares a folder of this computer with the named node, or the first for an empty name.

@@ -34,6 +34,7 @@ func TestEngineOverTCP(t *testing.T) {
 	wantIn(t, server, "https://127.0.0.1:")
 	wantEqual(t, "curl's status at the engine's address",
 		u.try("curl", "--insecure", "--max-time", "3", strings.Replace(server, "127.0.0.1", elsewhere, 1)).code, 7)
+	u.wantNamesWithNoRoute()
 
 	u.run("sh", "-c", "kill -KILL $(pgrep -f '^devk .*host-agent devk$')")
 	wantIn(t, u.kubectl("get", "nodes"), "Ready")
@@ -41,6 +42,7 @@ func TestEngineOverTCP(t *testing.T) {
 	u.wantNoKeepers()
 	u.devk("start")
 	u.awaitPage(webPage, "http://127.0.0.1:18081")
+	u.awaitPage(webPage, "http://web.default.devk.localhost:7080")
 	u.devk("delete")
 	u.wantNoKeepers()
 

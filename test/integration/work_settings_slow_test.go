@@ -143,7 +143,7 @@ func TestWorkReachingApps(t *testing.T) {
 	t.Run("a tunnel", func(t *testing.T) {
 		u := u.in(t)
 		for name, spec := range map[string]string{
-			"open": "ports: [{port: 18071, targetPort: 8080}]", "udp": "ports: [{port: 18072, protocol: UDP}]",
+			"open": "ports: [{port: 18071, targetPort: 8080}]", "sctp": "ports: [{port: 18072, protocol: SCTP}]",
 			"fenced":  "ports: [{port: 18073, targetPort: 8080}], loadBalancerSourceRanges: [127.0.0.9/32]",
 			"classed": "ports: [{port: 18074}], loadBalancerClass: example.test/other",
 		} {
@@ -153,7 +153,7 @@ func TestWorkReachingApps(t *testing.T) {
 		}
 		output, interrupt := u.hold("127.0.0.1:18071", "tunnel")
 		defer interrupt()
-		wantIn(t, output, "default/udp:18072/UDP is not forwarded")
+		wantIn(t, output, "default/sctp:18072/SCTP is not forwarded")
 		wantNotIn(t, output, "classed")
 		u.awaitPage("open", "http://127.0.0.1:18073", "--interface", "127.0.0.9")
 		wantEqual(t, "the answer to a client outside the range", u.try("curl", "-s", "http://127.0.0.1:18073").stdout, "")

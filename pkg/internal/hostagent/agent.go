@@ -27,12 +27,15 @@ const (
 	Registry Kind = "registry"
 	Mount    Kind = "mount"
 	Port     Kind = "port"
+	Tunnel   Kind = "tunnel"
+	// Engine is the socket of `devk docker-env`.
+	Engine Kind = "engine"
 )
 
 // Job is one thing that the agent does for as long as it is wanted.
 type Job struct {
 	Kind Kind `json:"kind"`
-	// Listen is the address on this computer that the job serves, and Target the one that it leads to.
+	// Listen is the address on this computer that the job serves, or a socket's path, and Target the one that it leads to.
 	Listen string `json:"listen,omitempty"`
 	Target string `json:"target,omitempty"`
 	// Node is the one that has the port or the shared folder.

@@ -19,7 +19,7 @@ import (
 )
 
 // agentGeneration rises when a start has to replace the host agent that an older devk has left running.
-const agentGeneration = 4
+const agentGeneration = 5
 
 // HostAgent is the host agent of one cluster, as both the agent itself and the commands that need it see it.
 type HostAgent struct {
@@ -70,6 +70,8 @@ func (h HostAgent) do(ctx context.Context, job hostagent.Job) error {
 		return c.Registry().forward(ctx)
 	case hostagent.Port:
 		return c.Ports().serve(ctx, job)
+	case hostagent.Tunnel:
+		return TunnelOf(c).serve(ctx, job)
 	case hostagent.Mount:
 		// A mount of the profile's is given up only together with a reboot of its node.
 		return c.Nodes().Mount(ctx, job.Node, share.Request{Mount: job.Mount, Ready: func() {}, StillWanted: func() bool { return true }})
@@ -117,6 +119,8 @@ func callsFor(c *Cluster, job hostagent.Job) bool {
 		return p.Addons[addons.Registry] && p.APIAddress != "" && job.Is(c.Registry().Job())
 	case hostagent.Port:
 		return c.Ports().wants(job)
+	case hostagent.Tunnel, hostagent.Engine:
+		return StandingOf(c).has(job)
 	case hostagent.Mount:
 		hasIt := func(node state.Node) bool {
 			return node.Name == job.Node && slices.Contains(p.MountsOf(node), job.Mount)

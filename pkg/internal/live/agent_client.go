@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -32,6 +33,7 @@ func (h HostAgent) Ensure(ctx context.Context, timeout time.Duration, job hostag
 		return err
 	}
 	var launched time.Time
+	var renewal sync.Once
 	err := kube.Retry(waiting, func() error {
 		state, away := h.place().Sync(waiting)
 		// An agent that was ending may have held its successor off, so one launch is not always enough.
@@ -46,6 +48,10 @@ func (h HostAgent) Ensure(ctx context.Context, timeout time.Duration, job hostag
 		}
 		if i := slices.IndexFunc(state.Jobs, func(its hostagent.JobState) bool { return its.Job == job && its.Failure != "" }); i >= 0 {
 			return backoff.Permanent(errors.New(state.Jobs[i].Failure))
+		}
+		// The agent of an older devk passes over a job of a kind that it does not know.
+		if !slices.ContainsFunc(state.Jobs, func(its hostagent.JobState) bool { return its.Job == job }) {
+			renewal.Do(func() { h.Renew(waiting) })
 		}
 		return check(waiting)
 	})
@@ -96,7 +102,7 @@ func (h HostAgent) Revive(ctx context.Context, wait bool) error {
 			if job.Listen == "" {
 				return nil
 			}
-			return hostnet.ProbePort(ctx, job.Listen)
+			return probe(ctx, job)
 		})
 	})
 }

@@ -56,7 +56,7 @@ func forwarder(env Env, nodes Nodes, node state.Node) (_ services.Forwarder, end
 	if nodes.profile.Routable && nodes.Driver().Traits().SharesKernel && !nodes.Adopts() {
 		link.Direct = node.IP
 	}
-	return services.Forwarder{Carry: link.Carry, Log: env.Log}, link.Close
+	return services.Forwarder{Carry: link.Carry, CarryDatagrams: link.CarryDatagrams, Log: env.Log}, link.Close
 }
 
 // serveForward leads an address of this computer to a target through a node, until ctx ends.

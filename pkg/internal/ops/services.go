@@ -8,10 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/network/hostnet"
 	"devk/pkg/internal/report/reason"
-	"devk/pkg/internal/sys/files"
 	"devk/pkg/internal/workload/services"
 )
 
@@ -25,9 +25,12 @@ type Service struct {
 type Endpoint struct {
 	Port    corev1.ServicePort
 	Address netip.AddrPort
+	// Host is set if the address is a tunnel's, which serves only requests for that name.
+	Host string
 }
 
 // ListServices returns the Services of a namespace, or of all for an empty one, with the addresses that need no forwarding.
+// While a tunnel is on, those include the tunnel's, and the Ingresses and routes that it serves follow as KIND/NAME.
 func ListServices(ctx context.Context, env live.Env, name, namespace string) (all []Service, _ error) {
 	c, err := env.Open(name)
 	if err != nil {
@@ -41,6 +44,10 @@ func ListServices(ctx context.Context, env live.Env, name, namespace string) (al
 	if err != nil {
 		return nil, err
 	}
+	tunnel, err := readTunnelled(ctx, c, client)
+	if err != nil {
+		return nil, err
+	}
 	reach, err := c.Nodes().Reach(ctx)
 	for _, service := range listed {
 		found := Service{Namespace: service.Namespace, Name: service.Name}
@@ -50,12 +57,13 @@ func ListServices(ctx context.Context, env live.Env, name, namespace string) (al
 				addresses = slices.Insert(addresses, 0, address)
 			}
 			for _, address := range addresses {
-				found.Endpoints = append(found.Endpoints, Endpoint{port, address})
+				found.Endpoints = append(found.Endpoints, Endpoint{Port: port, Address: address})
 			}
+			found.Endpoints = append(found.Endpoints, tunnel.endpoints(found, port.Port)...)
 		}
 		all = append(all, found)
 	}
-	return all, err
+	return append(all, tunnel.others(namespace)...), err
 }
 
 // ServiceRequest names the Services to open.
@@ -90,13 +98,22 @@ func (o *OpenedServices) Close() {
 	o.forwards, o.forwarder = nil, nil
 }
 
-// OpenServices waits until Services have a ready pod. It forwards a port of the loopback to each port that this computer cannot reach.
+// OpenServices waits until Services have a ready pod. It forwards a port of the loopback to each port that this computer cannot reach,
+// unless a tunnel has one.
 func OpenServices(ctx context.Context, env live.Env, name string, request ServiceRequest) (*OpenedServices, error) {
 	c, err := env.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := awaitServices(ctx, c, request)
+	client, err := c.API().Client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := awaitServices(ctx, client, request)
+	if err != nil {
+		return nil, err
+	}
+	tunnel, err := readTunnelled(ctx, c, client)
 	if err != nil {
 		return nil, err
 	}
@@ -109,13 +126,15 @@ func OpenServices(ctx context.Context, env live.Env, name string, request Servic
 		found := Service{Namespace: service.Namespace, Name: service.Name}
 		for _, port := range services.TCPPorts(service) {
 			address, direct := reach.Direct(port)
-			if target, noClusterIP := services.Inside(service, port); !direct && noClusterIP == nil {
+			if served := tunnel.endpoints(found, port.Port); !direct && served != nil {
+				address = served[1].Address
+			} else if target, noClusterIP := services.Inside(service, port); !direct && noClusterIP == nil {
 				if address, err = opened.forward(ctx, c, target); err != nil {
 					opened.Close()
 					return nil, err
 				}
 			}
-			found.Endpoints = append(found.Endpoints, Endpoint{port, address})
+			found.Endpoints = append(found.Endpoints, Endpoint{Port: port, Address: address})
 		}
 		opened.Services = append(opened.Services, found)
 	}
@@ -139,11 +158,7 @@ func (o *OpenedServices) forward(ctx context.Context, c *live.Cluster, target ne
 	return forward.Address, nil
 }
 
-func awaitServices(ctx context.Context, c *live.Cluster, request ServiceRequest) ([]corev1.Service, error) {
-	client, err := c.API().Client(ctx)
-	if err != nil {
-		return nil, err
-	}
+func awaitServices(ctx context.Context, client *kube.Client, request ServiceRequest) ([]corev1.Service, error) {
 	// A name that is not in the namespace may be in another, which the error then suggests.
 	all, err := services.List(ctx, client, "")
 	if err != nil {
@@ -179,28 +194,4 @@ func chooseServices(all []corev1.Service, request ServiceRequest) (chosen []core
 		chosen = append(chosen, service)
 	}
 	return chosen, nil
-}
-
-// Tunnel forwards the ports of LoadBalancer Services from an address of this computer, until ctx ends. A second tunnel waits for the first.
-func Tunnel(ctx context.Context, env live.Env, name string, address netip.Addr) error {
-	c, err := env.Open(name)
-	if err != nil {
-		return err
-	}
-	client, err := c.API().Client(ctx)
-	if err != nil {
-		return err
-	}
-	if _, _, err := c.Nodes().Running(ctx, ""); err != nil {
-		return err
-	}
-	unlock, err := files.Lock(ctx, c.LockPath("tunnel"), "devk tunnel", env.Report)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	forwarder, end := c.Forwarder()
-	defer end()
-	env.Report.Info("This lasts until you press Ctrl-C")
-	return (&services.Tunnel{Forwarder: forwarder, Client: client, Address: address, Report: env.Report}).Run(ctx)
 }

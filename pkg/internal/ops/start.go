@@ -83,7 +83,11 @@ func start(
 			return from.goal(goal)
 		}
 	}
-	return perform(ctx, env, name, options, c)
+	cluster, err := perform(ctx, env, name, options, c)
+	if err == nil && !options.DryRun {
+		live.StandingOf(cluster).Resume(ctx)
+	}
+	return cluster, err
 }
 
 func starting(env live.Env, name string, given config.Cluster) command {

@@ -18,7 +18,7 @@ import (
 	"devk/pkg/internal/sys/shell"
 )
 
-// Link carries TCP connections into the cluster's network through one node. It needs no route and no root.
+// Link carries TCP connections and UDP flows into the cluster's network through one node. It needs no route and no root.
 // All connections share one connection to the node, which is made again when it has broken, as after a reboot.
 type Link struct {
 	Connect func(context.Context) (driver.Runner, error)
@@ -34,7 +34,7 @@ type Link struct {
 }
 
 // Carry joins a client to an address that the node reaches, until both have ended their data, or ctx ends.
-func (l *Link) Carry(ctx context.Context, client *net.TCPConn, target netip.AddrPort) error {
+func (l *Link) Carry(ctx context.Context, client streams.Conn, target netip.AddrPort) error {
 	runner, err := l.connected(ctx)
 	if err != nil {
 		return err
@@ -57,6 +57,20 @@ func (l *Link) Carry(ctx context.Context, client *net.TCPConn, target netip.Addr
 		return err
 	}
 	return session.Carry(ctx, client, target.String())
+}
+
+// CarryDatagrams is Carry for UDP, which SSH's own streams do not have. See streams.Session.CarryDatagrams.
+func (l *Link) CarryDatagrams(ctx context.Context, client net.Conn, target netip.AddrPort) error {
+	runner, err := l.connected(ctx)
+	if err != nil {
+		return err
+	}
+	session, err := l.opened(ctx, runner)
+	if err != nil {
+		l.dropIfBroken(ctx, runner)
+		return err
+	}
+	return session.CarryDatagrams(ctx, client, target.String())
 }
 
 func (l *Link) connected(ctx context.Context) (_ driver.Runner, err error) {

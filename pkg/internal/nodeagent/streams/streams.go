@@ -1,7 +1,8 @@
-// Package streams carries many TCP connections over the input and output of one command on a node.
+// Package streams carries many TCP connections and UDP flows over the input and output of one command on a node.
 // Both ends run this code: devk has the clients' connections, and the node agent connects to their targets.
 //
-// A stream begins with a line. That is either "connect ADDRESS", and the connection's data follows, or "stop ID".
+// A stream begins with a line. That is "connect ADDRESS", and the connection's data follows, or "datagrams ADDRESS", and
+// datagrams follow, or "stop ID".
 package streams
 
 import (
@@ -19,7 +20,13 @@ import (
 	"github.com/hashicorp/yamux"
 )
 
-const connect, stop = "connect", "stop"
+const connect, datagrams, stop = "connect", "datagrams", "stop"
+
+// Conn is a connection whose two directions end apart, as those of TCP do.
+type Conn interface {
+	net.Conn
+	CloseWrite() error
+}
 
 // Session is one end of the command's input and output.
 type Session struct {
@@ -85,14 +92,23 @@ func (s *Session) Close() { _ = s.mux.Close() }
 
 // Carry joins a client to an address that the node reaches, until both have ended their data, or ctx ends.
 // It does not wait for the node to connect, so a client's first bytes travel along with the request.
-func (s *Session) Carry(ctx context.Context, client *net.TCPConn, target string) error {
+func (s *Session) Carry(ctx context.Context, client Conn, target string) error {
+	return s.carry(ctx, client, connect, target)
+}
+
+// CarryDatagrams is Carry for UDP. Each read of the client must give one datagram, and each write takes one.
+func (s *Session) CarryDatagrams(ctx context.Context, client net.Conn, target string) error {
+	return s.carry(ctx, &framed{Conn: client}, datagrams, target)
+}
+
+func (s *Session) carry(ctx context.Context, client Conn, verb, target string) error {
 	stream, err := s.mux.OpenStream()
 	if err != nil {
 		return fmt.Errorf("forwarding a connection to %s: %w", target, err)
 	}
 	sending, forget := s.track(ctx, stream)
 	defer forget()
-	if _, err := fmt.Fprintln(stream, connect, target); err != nil {
+	if _, err := fmt.Fprintln(stream, verb, target); err != nil {
 		return fmt.Errorf("forwarding a connection to %s: %w", target, err)
 	}
 	defer context.AfterFunc(ctx, func() { _, _ = client.Close(), stream.SetDeadline(time.Now()) })()
@@ -141,9 +157,8 @@ func (s *Session) answer(sending context.Context, stream *yamux.Stream) {
 		if cancel := s.stops[uint32(id)]; cancel != nil {
 			cancel()
 		}
-	case verb == connect && s.dials:
-		// The target is next door, and setting up keep-alives would cost each connection four system calls.
-		server, err := (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: -1}).DialContext(sending, "tcp", argument)
+	case (verb == connect || verb == datagrams) && s.dials:
+		server, err := dialTarget(sending, verb, argument)
 		if err != nil {
 			s.log.Warn("a forwarded connection failed", "error", err)
 			_ = stream.Close()
@@ -151,12 +166,26 @@ func (s *Session) answer(sending context.Context, stream *yamux.Stream) {
 			return
 		}
 		defer server.Close()
-		s.join(sending, stream, data, server.(*net.TCPConn))
+		s.join(sending, stream, data, server)
 	}
 }
 
+func dialTarget(ctx context.Context, verb, target string) (Conn, error) {
+	// The target is next door, and setting up keep-alives would cost each connection four system calls.
+	dialer := net.Dialer{Timeout: 10 * time.Second, KeepAlive: -1}
+	if verb == datagrams {
+		socket, err := dialer.DialContext(ctx, "udp", target)
+		return &framed{Conn: socket}, err
+	}
+	socket, err := dialer.DialContext(ctx, "tcp", target)
+	if err != nil {
+		return nil, err
+	}
+	return socket.(*net.TCPConn), nil
+}
+
 // join passes data both ways, and each side's end by itself. To close a stream is to end only one's own data.
-func (s *Session) join(sending context.Context, stream *yamux.Stream, data io.Reader, socket *net.TCPConn) {
+func (s *Session) join(sending context.Context, stream *yamux.Stream, data io.Reader, socket Conn) {
 	defer context.AfterFunc(sending, func() { _ = socket.SetReadDeadline(time.Now()) })()
 	sent := make(chan struct{})
 	go func() {
@@ -175,8 +204,8 @@ func (s *Session) join(sending context.Context, stream *yamux.Stream, data io.Re
 	case <-s.mux.CloseChan():
 	}
 	// A reset keeps the peer from taking data that was cut short for the whole.
-	if s.Ended() {
-		_ = socket.SetLinger(0)
+	if tcp, resets := socket.(interface{ SetLinger(int) error }); resets && s.Ended() {
+		_ = tcp.SetLinger(0)
 	}
 }
 

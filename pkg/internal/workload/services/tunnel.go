@@ -40,6 +40,7 @@ type Tunnel struct {
 type route struct {
 	target  netip.AddrPort
 	clients string
+	udp     bool
 }
 
 func (t *Tunnel) routesOf(service corev1.Service) (routes []route) {
@@ -51,13 +52,12 @@ func (t *Tunnel) routesOf(service corev1.Service) (routes []route) {
 		service.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey])
 	for _, port := range service.Spec.Ports {
 		name := fmt.Sprintf("%s/%s:%d/%s", service.Namespace, service.Name, port.Port, port.Protocol)
-		if target, err := Inside(service, port); err == nil && port.Protocol == corev1.ProtocolTCP {
-			routes = append(routes, route{target, clients})
+		if target, err := Inside(service, port); err == nil && port.Protocol != corev1.ProtocolSCTP {
+			routes = append(routes, route{target, clients, port.Protocol == corev1.ProtocolUDP})
 		} else if !t.named[name] {
 			t.named[name] = true
-			t.Report.Warn(reason.ServiceNotReady.New("{name} is not forwarded, since a tunnel carries only TCP", "name", name).
-				WithFix("Publish its node port with: {command}", "command", fmt.Sprintf("devk start --ports=+%d:%d/udp",
-					port.Port, port.NodePort)))
+			t.Report.Warn(reason.ServiceNotReady.New("{name} is not forwarded, since a tunnel carries only TCP and UDP", "name", name).
+				WithFix("Reach it from a pod, or at its node port where there is a route to the node."))
 		}
 	}
 	return routes
@@ -113,9 +113,14 @@ func (t *Tunnel) open(ctx context.Context, service corev1.Service, way route) bo
 		allowed, _ := netip.ParsePrefix(text)
 		clients = append(clients, allowed)
 	}
-	forward, err := t.Listen(ctx, netip.AddrPortFrom(t.Address, way.target.Port()), way.target, clients...)
+	listen, protocol := t.Listen, ""
+	if way.udp {
+		listen, protocol = t.ListenUDP, "/udp"
+	}
+	forward, err := listen(ctx, netip.AddrPortFrom(t.Address, way.target.Port()), way.target, clients...)
 	if t.forwards[way] = forward; err == nil {
-		t.Report.Info("Forwarding {address} to {name}", "address", forward.Address.String(), "name", service.Namespace+"/"+service.Name)
+		t.Report.Info("Forwarding {address} to {name}", "address", forward.Address.String()+protocol,
+			"name", service.Namespace+"/"+service.Name)
 	} else if !tried {
 		t.Report.Warn(reason.Of(err).WithFix("Run: {command}", "command", "devk service -n "+service.Namespace+" "+service.Name))
 	}

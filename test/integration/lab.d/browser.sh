@@ -1,0 +1,2 @@
+# A real browser, and the tool that has it trust an authority.
+packages+=(chromium libnss3-tools)
