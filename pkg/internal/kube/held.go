@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cenkalti/backoff/v4"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -36,7 +37,7 @@ func (c *Client) Held(ctx context.Context, paths, written []string) ([]Identity,
 			return nil, err
 		}
 		for _, collection := range collections {
-			list, err := Get[metav1.PartialObjectMetadataList](ctx, c, collection)
+			list, err := c.listOnceReady(ctx, collection)
 			if ignoreNotFound(err) != nil {
 				return nil, err
 			}
@@ -51,6 +52,17 @@ func (c *Client) Held(ctx context.Context, paths, written []string) ([]Identity,
 	}
 	slices.SortFunc(held, func(a, b Identity) int { return cmp.Compare(a.String(), b.String()) })
 	return slices.Compact(held), nil
+}
+
+// listOnceReady outlasts the moment for which the API server turns away the first request for the objects of a definition.
+func (c *Client) listOnceReady(ctx context.Context, collection string) (list metav1.PartialObjectMetadataList, err error) {
+	err = Retry(ctx, func() error {
+		if list, err = Get[metav1.PartialObjectMetadataList](ctx, c, collection); overloaded(err) {
+			return err
+		}
+		return backoff.Permanent(err)
+	})
+	return list, err
 }
 
 func identities(paths []string) map[Identity]bool {
