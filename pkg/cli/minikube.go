@@ -146,10 +146,6 @@ func (m *minikubeFlags) apply(values config.Values, report event.Reporter) error
 	if slices.Contains(m.given["image-mirror-country"].values, "cn") && values["image-repository"] == nil {
 		values["image-repository"] = []string{"registry.cn-hangzhou.aliyuncs.com/google_containers"}
 	}
-	if named := config.SplitList(values["addons"]); slices.Contains(named, "dashboard") {
-		ignored = append(ignored, "--addons=dashboard")
-		values["addons"] = slices.DeleteFunc(named, func(addon string) bool { return addon == "dashboard" })
-	}
 	reportIgnored(report, ignored)
 	return nil
 }

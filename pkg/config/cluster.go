@@ -30,7 +30,7 @@ type Cluster struct {
 	HA        *bool       `flag:"ha" key:"ha" format:"bool" help:"Run three control planes behind one address"`
 	Endpoint  *netip.Addr `flag:"control-plane-endpoint" key:"controlPlaneEndpoint" format:"endpoint" help:"Unused IPv4 address for the control planes to share (default: one in the cluster's subnet)"`
 
-	CNI           *string        `flag:"cni" key:"cni" format:"cni" fixed:"true" help:"Pod network: auto, bridge, flannel, false, or the path of a CNI config or of manifests (default auto)"`
+	CNI           *string        `flag:"cni" key:"cni" format:"cni" fixed:"true" help:"Pod network: auto, bridge, calico, cilium, flannel, false, or the path of a CNI config or of manifests (default auto)"`
 	NetworkPolicy *bool          `flag:"network-policy" key:"networkPolicy" format:"bool" help:"Enforce NetworkPolicies (default true, unless the pod network is your own)"`
 	IPFamily      *string        `flag:"ip-family" key:"ipFamily" format:"family" fixed:"true" help:"ipv4, or dual for IPv6 too (default ipv4)"`
 	ServiceRanges []netip.Prefix `flag:"service-cluster-ip-range" key:"serviceCIDR" format:"service ranges" fixed:"true" help:"Range of Services' addresses, and one for IPv6 after a comma (default 10.96.0.0/12)"`

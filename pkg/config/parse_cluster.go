@@ -17,6 +17,8 @@ import (
 const (
 	AutoCNI    = "auto"
 	BridgeCNI  = "bridge"
+	CalicoCNI  = "calico"
+	CiliumCNI  = "cilium"
 	FlannelCNI = "flannel"
 	NoCNI      = "false"
 )
@@ -62,13 +64,14 @@ func parseCNI(text string) (string, error) {
 	switch name := strings.ToLower(text); {
 	case name == "" || name == "true" || name == "kindnet":
 		return AutoCNI, nil
-	case slices.Contains([]string{AutoCNI, BridgeCNI, FlannelCNI, NoCNI}, name):
+	case slices.Contains([]string{AutoCNI, BridgeCNI, CalicoCNI, CiliumCNI, FlannelCNI, NoCNI}, name):
 		return name, nil
 	case IsPath(text):
 		return text, nil
 	default:
 		return "", reason.Usage.New("There is no pod network \"{name}\"", "name", text).
-			WithFix("Choose one of {choices}, or give the path of its config or manifests.", "choices", "auto, bridge, flannel, false")
+			WithFix("Choose one of {choices}, or give the path of its config or manifests.",
+				"choices", "auto, bridge, calico, cilium, flannel, false")
 	}
 }
 

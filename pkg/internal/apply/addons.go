@@ -50,16 +50,20 @@ func (a installAddon) run(ctx context.Context, action plan.InstallAddon) error {
 	}
 	loaded := action.NewNodes && slices.Contains(a.baked, addon.Name)
 	install := func() error {
-		return kube.OutlastRestart(ctx, func() error { return installer.Install(ctx, addon, cached, loaded, action.Named) })
+		return kube.OutlastRestart(ctx, func() error { return installer.Install(ctx, addon, cached, loaded, action.Named || action.Refresh) })
+	}
+	installAndAwait := func() error {
+		if err := install(); err != nil {
+			return err
+		}
+		return installer.Await(ctx, addon)
+	}
+	if action.Refresh {
+		return live.AddonFailure(addon, a.report.Span("addon "+addon.Name, installAndAwait))
 	}
 	if !action.Optional && a.waits {
 		message := msg.New("Enabling the addon {name}", "name", addon.Name)
-		return live.AddonFailure(addon, a.report.Step("addon "+addon.Name, message, func() error {
-			if err := install(); err != nil {
-				return err
-			}
-			return installer.Await(ctx, addon)
-		}))
+		return live.AddonFailure(addon, a.report.Step("addon "+addon.Name, message, installAndAwait))
 	}
 	err := a.report.Span("addon "+addon.Name, install)
 	if action.Optional && reason.AddonKernel.Is(err) {

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"bytes"
 	"context"
 	"net/netip"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/workload/addons"
 	"devk/pkg/internal/workload/images"
+	"devk/pkg/internal/workload/setup"
 )
 
 // Addons gets the images of a cluster's addons, and makes their installer.
@@ -31,23 +33,52 @@ func (c *Cluster) Addons() Addons {
 
 // Installer acts on the addons of the running cluster.
 func (a Addons) Installer(client *kube.Client, nodes images.Nodes) addons.Installer {
+	return addons.Installer{
+		Client: client, Nodes: nodes, Enabled: a.profile.EnabledAddons(), RecordsLock: new(sync.Mutex),
+		Facts: a.facts(), Published: a.readPublished,
+	}
+}
+
+func (a Addons) facts() addons.Facts {
 	p := a.profile
 	var podsV6 netip.Prefix
 	if p.Kubernetes.DualStack {
 		podsV6 = p.Kubernetes.PodCIDRv6
 	}
-	return addons.Installer{Client: client, Nodes: nodes, Enabled: p.EnabledAddons(), RecordsLock: new(sync.Mutex), Facts: addons.Facts{
+	return addons.Facts{
 		Node: p.Nodes[0].Name, NodeIP: p.Nodes[0].IP, DNSDomain: p.Kubernetes.DNSDomain, RegistryPort: p.RegistryPort,
 		PodCIDR: p.Kubernetes.PodCIDR, PodCIDRv6: podsV6,
 		Bridged: p.Kubernetes.CNI == config.BridgeCNI, RegistryClients: a.registry.clients(),
-	}}
+		Ingress: p.Addons[state.IngressAddon], Gateway: p.Addons[state.GatewayAddon],
+	}
 }
 
-// Fetch returns an addon's images, and fetches those that the cache lacks.
+// readPublished is addons.Installer.Published.
+func (a Addons) readPublished(addon addons.Addon) ([]byte, error) {
+	manifests, takes := addon.Published(a.profile.Kubernetes.DualStack)
+	if !takes {
+		return nil, nil
+	}
+	store := a.env.Cache("")
+	blob, cached := a.env.Supply(a.profile, store).CachedManifests(manifests)
+	if !cached {
+		return nil, reason.CacheDamaged.New("A file is missing from the cache")
+	}
+	var text bytes.Buffer
+	err := store.CopyTo(&text, blob)
+	return text.Bytes(), err
+}
+
+// Fetch returns an addon's images. It fetches those that the cache lacks, and the addon's published manifests.
 func (a Addons) Fetch(ctx context.Context, addon addons.Addon) (fetched []ociimage.Image, err error) {
 	store, err := a.env.CacheFor(a.profile.Spec)
 	if err != nil {
 		return nil, err
+	}
+	if manifests, takes := addon.Published(a.profile.Kubernetes.DualStack); takes {
+		if err := a.env.Supply(a.profile, store).EnsureManifests(ctx, manifests, setup.RenderChart); err != nil {
+			return nil, err
+		}
 	}
 	for _, wanted := range addon.Images {
 		image, err := a.env.Supply(a.profile, store).Ensure(ctx, wanted)
@@ -59,8 +90,13 @@ func (a Addons) Fetch(ctx context.Context, addon addons.Addon) (fetched []ociima
 	return fetched, nil
 }
 
-// Cached returns an addon's images if the cache has them all.
+// Cached returns an addon's images if the cache has them all, and the addon's published manifests too.
 func (a Addons) Cached(addon addons.Addon) (cached []ociimage.Image, complete bool) {
+	if manifests, takes := addon.Published(a.profile.Kubernetes.DualStack); takes {
+		if _, ok := a.env.Supply(a.profile, a.env.Cache("")).CachedManifests(manifests); !ok {
+			return nil, false
+		}
+	}
 	for _, wanted := range addon.Images {
 		image, ok := a.env.Supply(a.profile, a.env.Cache("")).Cached(wanted)
 		if !ok {

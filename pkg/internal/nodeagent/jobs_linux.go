@@ -6,6 +6,7 @@ import (
 	"devk/pkg/internal/nodeagent/access"
 	"devk/pkg/internal/nodeagent/api"
 	"devk/pkg/internal/nodeagent/endpoint"
+	"devk/pkg/internal/nodeagent/ingressdns"
 	"devk/pkg/internal/nodeagent/loadbalancer"
 	"devk/pkg/internal/nodeagent/nginx"
 	"devk/pkg/internal/nodeagent/policy"
@@ -37,5 +38,6 @@ func jobsOf(c spec.Config) (jobs []job) {
 	}})
 	add(c.SharedVolumes, job{"shared-volumes", common, volumes.Run})
 	add(c.NginxClass && c.Leads(), job{spec.NginxClassJob, common, nginx.Run})
+	add(c.IngressDNS && c.Leads(), job{"ingress-dns", common, ingressdns.Run})
 	return jobs
 }

@@ -137,6 +137,8 @@ type InstallAddon struct {
 	Name string
 	// Named addons are applied even if they have not changed.
 	Named bool
+	// Refresh has an addon applied again and awaited, with no line of progress, since its objects depend on another that has changed.
+	Refresh bool
 	// Optional addons are not waited for.
 	Optional bool
 	// OnlyIfMissing leaves a folder's objects alone once they are there.

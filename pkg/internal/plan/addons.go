@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"devk/pkg/config"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 )
@@ -13,6 +14,9 @@ func ForAddon(goal Goal, seen Observations) (Plan, error) {
 		if err := checkRunning(goal.Saved.Name, node.Name, seen.Machines[node.Name]); err != nil {
 			return Plan{}, err
 		}
+	}
+	if err := checkNetworkAddons(goal.Wanted.Spec); err != nil {
+		return Plan{}, err
 	}
 	p := newPlanner(goal, seen)
 	name, enable := goal.Addon, goal.Wanted.Addons[goal.Addon]
@@ -29,12 +33,42 @@ func ForAddon(goal Goal, seen Observations) (Plan, error) {
 	p.fetch()
 	var parts Graph
 	// The keys of an older devk have no certificates for the node agents.
-	parts.chain(nil, IssueCertificates{}, ConfigureForAddons{}, change)
+	configured := parts.chain(nil, IssueCertificates{}, ConfigureForAddons{})
+	// Traefik stops serving for one addon before it loses that addon's role and definitions.
+	if other := sharesTraefikWith(name); !enable && goal.Wanted.Addons[other] {
+		configured = parts.chain(configured, InstallAddon{Name: other, Refresh: true})
+	}
+	parts.chain(configured, change)
 	p.then(ChangeAddons{parts})
 	if enable && name == state.RegistryAddon {
 		p.then(ExposeRegistry{Announce: true})
 	}
 	return p.Plan, nil
+}
+
+func sharesTraefikWith(addon string) string {
+	return map[string]string{state.IngressAddon: state.GatewayAddon, state.GatewayAddon: state.IngressAddon}[addon]
+}
+
+// checkNetworkAddons refuses a cluster with two pod networks, or without the one that it was made with.
+func checkNetworkAddons(spec state.Spec) error {
+	network := spec.Kubernetes.CNI
+	for _, addon := range spec.EnabledAddons() {
+		if addon != network && (state.IsWholeNetwork(addon) || addon == config.FlannelCNI && state.IsWholeNetwork(network)) {
+			return reason.Usage.New("The addon {name} is a pod network, and the cluster has another", "name", addon).
+				WithFix("Make a cluster with it: {command}", "command", "devk start -p "+addon+" --cni="+addon)
+		}
+	}
+	switch {
+	case !state.IsWholeNetwork(network):
+	case !spec.Addons[network]:
+		return reason.Usage.New("The addon {name} is the cluster's pod network, and pods cannot run without it", "name", network).
+			WithFix("Make a cluster without it: {command}", "command", "devk start -p other")
+	case spec.Kubernetes.KubeProxyMode == config.NoKubeProxy:
+		return reason.Usage.New("With --cni={name}, Services are left to kube-proxy, which is turned off", "name", network).
+			WithFix("Pass --cni=false, and install the network with the settings that replace kube-proxy.")
+	}
+	return nil
 }
 
 // isOptional reports whether an addon is there by default alone or has come with a snapshot, so that a start neither needs nor awaits it.

@@ -138,6 +138,9 @@ func (p *planner) fitFeatures() error {
 	case !wanted.Bootstrapped && p.seen.BrokenAddons[wanted.Kubernetes.CNIAddon()] != nil:
 		return p.seen.BrokenAddons[wanted.Kubernetes.CNIAddon()]
 	}
+	if err := checkNetworkAddons(wanted.Spec); err != nil {
+		return err
+	}
 	// The addresses on a network of the user's are not devk's to hand out.
 	if p.Goal.Saved == nil && (adopts || wanted.SharedNetwork != "" && !slices.Contains(p.Goal.NamedAddons, state.LoadBalancerAddon)) {
 		wanted.SetAddon(state.LoadBalancerAddon, false)

@@ -65,7 +65,7 @@ func TestConverge(t *testing.T) {
 		policies    = "FetchAddon{network-policy true} "
 		reconfigure = "IssueCertificates ConfigureNodes{true} SupplyImages{[]} "
 		configure   = " ProbeRoutes EndImageServer SetProxy{false} IssueCertificates ConfigureNodes{true} SupplyImages{[network-policy]} "
-		enforce     = "InstallAddon{network-policy false true false false []}"
+		enforce     = "InstallAddon{network-policy false false true false false []}"
 		install     = enforce + "|RemoveAddon{load-balancer false []}|RemoveAddon{storage false []}"
 		bringUp     = "BringUp(FinishKubeadm UnhookPods " + install + "|AwaitUsable)"
 		keepTwo     = policies + "AssignAddresses{false} KeepMachine{devk}|KeepMachine{devk-m02}" + configure
@@ -89,7 +89,7 @@ func TestConverge(t *testing.T) {
 			"FetchKit{v1.35.0 true false} " + policies +
 				"AssignAddresses{true} CreateMachine{devk control-plane,etcd,worker}|CreateMachine{devk-m02 worker}" +
 				" ProbeRoutes SetProxy{false} IssueCertificates ConfigureNodes{false} SupplyImages{[]} " +
-				"BringUp(FinishKubeadm InstallAddon{network-policy false true " +
+				"BringUp(FinishKubeadm InstallAddon{network-policy false false true " +
 				"false true []}|JoinWorkers{[devk-m02]} SaveBaseline AwaitUsable)"},
 		"no change": {2, config.Cluster{NodeCount: new(2)}, nil, keepTwo + bringUp},
 		"a stopped node": {2, config.Cluster{}, in(driver.Stopped, "devk-m02"),
@@ -229,7 +229,7 @@ func TestNodesAreConfiguredBeforeAnAddonChanges(t *testing.T) {
 	seen.DataAtRisk = map[string][]string{"ingress": {"a-claim"}}
 	for want, goal := range map[string]Goal{
 		"FetchAddon{registry false} FetchAgent ChangeAddons(IssueCertificates " +
-			"ConfigureForAddons InstallAddon{registry true false false false []}) " +
+			"ConfigureForAddons InstallAddon{registry true false false false false []}) " +
 			"ExposeRegistry{true false}": WithAddon(saved, "registry", true),
 		"FetchAgent ChangeAddons(IssueCertificates ConfigureForAddons RemoveAddon{ingress true [a-claim]})": WithAddon(saved,
 			"ingress", false),

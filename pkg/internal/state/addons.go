@@ -15,6 +15,8 @@ const (
 	LoadBalancerAddon  = "load-balancer"
 	NetworkPolicyAddon = "network-policy"
 	IngressAddon       = "ingress"
+	IngressDNSAddon    = "ingress-dns"
+	GatewayAddon       = "gateway"
 	RegistryAddon      = "registry"
 )
 
@@ -39,8 +41,13 @@ func (s *Spec) SetAddon(name string, enabled bool) {
 	s.Addons = changed
 }
 
-// ForeignCNI reports whether the pod network is the user's own.
-func (k Kubernetes) ForeignCNI() bool { return k.CNI == config.NoCNI || config.IsPath(k.CNI) }
+// IsWholeNetwork reports whether an addon is a pod network that gives out addresses and enforces policies itself.
+func IsWholeNetwork(addon string) bool { return addon == config.CalicoCNI || addon == config.CiliumCNI }
+
+// ForeignCNI reports whether the pod network is other than devk's own.
+func (k Kubernetes) ForeignCNI() bool {
+	return k.CNI == config.NoCNI || config.IsPath(k.CNI) || IsWholeNetwork(k.CNI)
+}
 
 // CNIConfig is the path of the user's own CNI config, if there is one.
 func (k Kubernetes) CNIConfig() string {
@@ -52,7 +59,7 @@ func (k Kubernetes) CNIConfig() string {
 
 // CNIAddon names the addon that the pod network needs, if any.
 func (k Kubernetes) CNIAddon() string {
-	if k.CNI == config.FlannelCNI || config.IsPath(k.CNI) && k.CNIConfig() == "" {
+	if k.CNI == config.FlannelCNI || IsWholeNetwork(k.CNI) || config.IsPath(k.CNI) && k.CNIConfig() == "" {
 		return k.CNI
 	}
 	return ""
@@ -61,7 +68,7 @@ func (k Kubernetes) CNIAddon() string {
 // takeAddons applies the settings that enable and disable addons. The spec has its new pod network already.
 func takeAddons(s *Spec, c config.Cluster, before Kubernetes) {
 	if c.CNI != nil {
-		// A network of the user's may enforce policies itself.
+		// Another network may enforce policies itself.
 		if foreign := s.Kubernetes.ForeignCNI(); foreign != before.ForeignCNI() {
 			s.SetAddon(NetworkPolicyAddon, !foreign)
 		}

@@ -1,5 +1,5 @@
-// Package extras supplies the images that are no part of Kubernetes: those of
-// addons, and BuildKit's. Like a kit, each can come from either source.
+// Package extras supplies what is no part of Kubernetes: the images and published manifests
+// of addons, and BuildKit. Like a kit, most of them can come from either source.
 package extras
 
 import (
@@ -19,7 +19,8 @@ type Image struct {
 	Published string
 	// builtTag replaces Published's tag where the packages source has another version.
 	builtTag string
-	build    func(ctx context.Context, s Supply) (recipe, error)
+	// build is nil for an image that only its makers can supply.
+	build func(ctx context.Context, s Supply) (recipe, error)
 }
 
 // Name is the last part of the image's repository.
@@ -57,13 +58,22 @@ func (s Supply) Cached(image Image) (ociimage.Image, bool) {
 	return ociimage.Image{}, false
 }
 
+func (s Supply) sourceOfMore(ctx context.Context) kit.Source {
+	if s.SourceOfMore == nil {
+		return s.Source
+	}
+	return s.SourceOfMore(ctx)
+}
+
 // Ensure returns the image, and touches the network only if it is not cached.
 func (s Supply) Ensure(ctx context.Context, image Image) (fetched ociimage.Image, err error) {
 	if cached, ok := s.Cached(image); ok {
 		return cached, nil
 	}
-	if s.SourceOfMore != nil {
-		s.Source = s.SourceOfMore(ctx)
+	if image.build == nil {
+		s.Source = kit.Upstream
+	} else {
+		s.Source = s.sourceOfMore(ctx)
 	}
 	if s.Source == kit.Packages {
 		fetched, err = s.assemble(ctx, image)

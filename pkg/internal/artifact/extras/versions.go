@@ -35,7 +35,7 @@ func MetricsServer() Image {
 	})}
 }
 
-// Traefik is an Ingress controller.
+// Traefik serves Ingresses and Gateways. Its version decides that of GatewayAPI.
 func Traefik() Image {
 	const version = "3.7.1"
 	return Image{Published: "docker.io/library/traefik:v" + version, build: func(ctx context.Context, s Supply) (recipe, error) {

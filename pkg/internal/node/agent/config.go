@@ -17,6 +17,7 @@ func Config(p *state.Profile, node state.Node, keys pki.Bundle, apiAddress strin
 		LoadBalancers: p.Addons[state.LoadBalancerAddon],
 		SharedVolumes: p.Addons[state.StorageAddon],
 		NginxClass:    p.Addons[state.IngressAddon],
+		IngressDNS:    p.Addons[state.IngressDNSAddon],
 	}
 	own := keys.Nodes[node.Name].Agent
 	if config.Leads() {

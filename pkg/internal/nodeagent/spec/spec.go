@@ -18,6 +18,9 @@ const (
 // Unit is the systemd unit that keeps the agent running.
 const Unit = "devk-agent.service"
 
+// NameServerPort is where the leader answers for the hosts of Ingresses, at its own address.
+const NameServerPort = 53
+
 // Group is in the certificate of an agent that does not run as the administrator.
 const Group = "devk:node-agents"
 
@@ -52,6 +55,7 @@ type Config struct {
 	Endpoint      *Endpoint `json:"endpoint,omitempty"`
 	SharedVolumes bool      `json:"sharedVolumes,omitempty"`
 	NginxClass    bool      `json:"nginxClass,omitempty"`
+	IngressDNS    bool      `json:"ingressDNS,omitempty"`
 }
 
 // Leads reports whether this node is the leader.

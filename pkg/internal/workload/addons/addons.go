@@ -2,6 +2,7 @@
 package addons
 
 import (
+	"context"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"devk/pkg/config"
+	"devk/pkg/driver"
 	"devk/pkg/internal/artifact/extras"
 	"devk/pkg/internal/node/provision"
 	"devk/pkg/internal/nodeagent/spec"
@@ -27,6 +30,7 @@ const (
 	Storage       = state.StorageAddon
 	Registry      = state.RegistryAddon
 	LoadBalancer  = state.LoadBalancerAddon
+	Dashboard     = "dashboard"
 	Flannel       = "flannel"
 	NetworkPolicy = state.NetworkPolicyAddon
 )
@@ -42,18 +46,28 @@ type Addon struct {
 	Images  []extras.Image
 
 	aliases []string
-	// manifest names a template among the embedded files.
-	manifest string
+	// manifests name templates among the embedded files.
+	manifests []string
+	// published are the makers' own manifests, which go first. values names the embedded file with a chart's
+	// values, and edits the template of devk's changes to the objects.
+	published     extras.Manifests
+	values, edits string
+	// sharedVersion is set if others install the published definitions too. It is the version that theirs must serve.
+	sharedVersion string
 	// newerKinds are kinds in the manifest that older versions of Kubernetes lack. The addon does without them there.
 	newerKinds []string
-	module     kernelModule
-	// probe is a path of the API server whose answer has probeWants in it once the addon works.
-	probe, probeWants string
+	modules    []kernelModule
+	probes     []probe
+	// awaitNodes returns when the node agents do the addon's work.
+	awaitNodes func(ctx context.Context, facts Facts, runners []driver.Runner) error
 	// onNodes says what every node needs in order to have the addon, or to be rid of it.
 	onNodes func(facts Facts, enabled bool) []provision.Change
 	// job names the node agent's job for the addon, if that leaves something in the cluster.
 	job string
 }
+
+// probe is a path of the API server whose answer has wants in it once an addon works.
+type probe struct{ path, wants string }
 
 // Facts are what manifests may depend on.
 type Facts struct {
@@ -67,38 +81,64 @@ type Facts struct {
 	PodCIDR, PodCIDRv6 netip.Prefix
 	// Bridged is true if pods on one node reach each other without being routed.
 	Bridged bool
+	// Ingress and Gateway say which of the addons that share Traefik are enabled.
+	Ingress, Gateway bool
 }
 
 // All lists devk's own addons.
 func All() []Addon {
+	traefikAnswers := probe{path: "/api/v1/namespaces/traefik/services/traefik-health:8080/proxy/ping"}
+	calico, calicoImages := extras.Calico()
+	cilium, ciliumImages := extras.Cilium()
+	headlamp, headlampImages := extras.Headlamp()
 	return []Addon{
 		{Name: "buildkit", Summary: "BuildKit, to build images with no engine on this computer", Images: []extras.Image{extras.BuildKit()}},
 		{
+			Name: config.CalicoCNI, Summary: "Calico as the pod network, for a cluster that is made with --cni=calico",
+			Images: calicoImages, published: calico, edits: "calico-edits.yaml", modules: []kernelModule{tunnels()},
+		},
+		{
+			Name: config.CiliumCNI, Summary: "Cilium as the pod network, for a cluster that is made with --cni=cilium",
+			Images: ciliumImages, published: cilium, values: "cilium-values.yaml", modules: []kernelModule{tunnels(), packetHooks()},
+		},
+		{
+			Name: Dashboard, aliases: []string{"headlamp"}, Summary: "Headlamp, the web interface that devk dashboard opens",
+			Images: headlampImages, published: headlamp, edits: "dashboard-edits.yaml", manifests: []string{"dashboard.yaml"},
+			probes: []probe{{path: "/api/v1/namespaces/kube-system/services/headlamp:80/proxy/config"}},
+		},
+		{
 			Name: Flannel, Summary: "VXLAN tunnels that carry pods' traffic between nodes",
-			Images: []extras.Image{extras.Flannel()}, manifest: "flannel.yaml", module: bridgeFilter(),
+			Images: []extras.Image{extras.Flannel()}, manifests: []string{"flannel.yaml"}, modules: []kernelModule{bridgeFilter()},
+		},
+		{
+			Name: state.GatewayAddon, aliases: []string{"gateway-api"}, Summary: "Gateway API, served by Traefik on the node's ports 80 and 443",
+			Images: []extras.Image{extras.Traefik()}, published: extras.GatewayAPI(), sharedVersion: "v1",
+			manifests: []string{"gateway.yaml", "traefik.yaml"},
+			probes:    []probe{traefikAnswers, {"/apis/gateway.networking.k8s.io/v1/gatewayclasses/traefik", `"status":"True"`}},
 		},
 		{
 			Name: state.IngressAddon, aliases: []string{"traefik"}, Summary: "Traefik, serving Ingresses on the node's ports 80 and 443",
-			Images: []extras.Image{extras.Traefik()}, manifest: "ingress.yaml", job: spec.NginxClassJob,
+			Images: []extras.Image{extras.Traefik()}, manifests: []string{"ingress.yaml", "traefik.yaml"}, job: spec.NginxClassJob,
 			newerKinds: []string{"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"},
-			probe:      "/api/v1/namespaces/traefik/services/traefik-health:8080/proxy/ping",
+			probes:     []probe{traefikAnswers},
 		},
+		{Name: state.IngressDNSAddon, Summary: "A name server at the node's address for the hosts of Ingresses", awaitNodes: awaitNameServer},
 		{Name: LoadBalancer, Summary: "An address for each Service of type LoadBalancer", job: spec.LoadBalancerJob},
 		{
 			Name: "metrics-server", Summary: "Figures for kubectl top and for autoscalers",
-			Images: []extras.Image{extras.MetricsServer()}, manifest: "metrics-server.yaml",
-			probe: "/apis/metrics.k8s.io/v1beta1/nodes", probeWants: `"usage"`,
+			Images: []extras.Image{extras.MetricsServer()}, manifests: []string{"metrics-server.yaml"},
+			probes: []probe{{"/apis/metrics.k8s.io/v1beta1/nodes", `"usage"`}},
 		},
-		{Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies", module: packetFilter()},
+		{Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies", modules: []kernelModule{packetFilter()}, awaitNodes: awaitPolicies},
 		{
 			Name: Registry, Summary: "An image registry, under one name for this computer and the nodes",
-			Images: []extras.Image{extras.Registry()}, manifest: "registry.yaml", onNodes: registry,
-			probe: "/api/v1/namespaces/kube-system/services/registry:80/proxy/v2/_catalog",
+			Images: []extras.Image{extras.Registry()}, manifests: []string{"registry.yaml"}, onNodes: registry,
+			probes: []probe{{path: "/api/v1/namespaces/kube-system/services/registry:80/proxy/v2/_catalog"}},
 		},
 		{
 			Name: Storage, aliases: []string{"default-storageclass", "storage-provisioner", "storage-provisioner-rancher"},
 			Summary: "The default StorageClass, with volumes in folders on the node",
-			Images:  []extras.Image{extras.LocalPath(), extras.BusyBox()}, manifest: "storage.yaml",
+			Images:  []extras.Image{extras.LocalPath(), extras.BusyBox()}, manifests: []string{"storage.yaml"},
 		},
 	}
 }
@@ -158,7 +198,7 @@ func (a Addon) RecordName() string {
 }
 
 func embeddedFile(name string) string {
-	// Tests render every addon, so no name is wrong.
+	// Tests render every addon, so no name is wrong. An empty name stands for an empty file.
 	data, _ := embedded.ReadFile("files/" + name)
 	return string(data)
 }

@@ -40,10 +40,7 @@ func readFolder(folder string) (objects []kube.Object, err error) {
 	if err != nil || len(objects) == 0 {
 		return nil, notManifests(folder, err)
 	}
-	// Other objects live in these, or are of their kinds.
-	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1}
-	slices.SortStableFunc(objects, func(a, b kube.Object) int { return rank[a.Kind] - rank[b.Kind] })
-	return objects, nil
+	return groundworkFirst(objects), nil
 }
 
 // notManifests explains a path that cannot be read as an addon, with advice that fits what is there.

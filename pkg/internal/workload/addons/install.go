@@ -23,6 +23,8 @@ type Installer struct {
 	Facts  Facts
 	Client *kube.Client
 	Nodes  images.Nodes
+	// Published reads from the cache the manifests that an addon takes from its makers. It gives none for other addons.
+	Published func(Addon) ([]byte, error)
 	// Allow is asked before data goes with objects that are removed, and refuses with an error.
 	Allow func(held []kube.Identity) error
 	// Enabled names the addons that the cluster is to have. No object of theirs is removed.
@@ -40,15 +42,12 @@ func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.I
 	if err := i.prepareNodes(ctx, addon, true); err != nil {
 		return err
 	}
-	var names []string
-	for _, image := range cached {
-		names = append(names, image.Name)
-	}
-	objects, err := addon.objects(i.Facts, names)
+	old, err := i.load(ctx, addon)
 	if err != nil {
 		return err
 	}
-	if objects, err = i.dropUnserved(ctx, addon, objects); err != nil {
+	objects, err := i.wanted(ctx, addon, cached, old)
+	if err != nil {
 		return err
 	}
 	sum := sha256.New()
@@ -56,10 +55,9 @@ func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.I
 		sum.Write(object.JSON)
 	}
 	digest := fmt.Sprintf("%x", sum.Sum(nil))
-	old, err := i.load(ctx, addon)
 	// An addon that is only a job of the node agent needs no record, but an older devk may have given it objects.
-	if err != nil || old.digest == digest && !insist || len(objects)+len(cached)+len(old.paths) == 0 {
-		return err
+	if old.digest == digest && !insist || len(objects)+len(cached)+len(old.paths) == 0 {
+		return nil
 	}
 	if err := i.allow(i.heldByLeavers(ctx, addon, old, objects)); err != nil {
 		return err
@@ -74,6 +72,26 @@ func (i Installer) Install(ctx context.Context, addon Addon, cached []ociimage.I
 		return err
 	}
 	return i.finish(ctx, addon, digest, applied)
+}
+
+// wanted lists the objects that the addon is to have in this cluster.
+func (i Installer) wanted(ctx context.Context, addon Addon, cached []ociimage.Image, own record) ([]kube.Object, error) {
+	var names []string
+	for _, image := range cached {
+		names = append(names, image.Name)
+	}
+	published, err := i.Published(addon)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := addon.objects(i.Facts, published, names)
+	if err != nil {
+		return nil, err
+	}
+	if objects, err = i.dropUnserved(ctx, addon, objects); err != nil {
+		return nil, err
+	}
+	return dropForeignDefinitions(ctx, i.Client, addon, own, objects)
 }
 
 // dropUnserved leaves out the objects of newer kinds that this cluster lacks.
@@ -133,12 +151,18 @@ func (i Installer) Await(ctx context.Context, addon Addon) error {
 			return err
 		}
 	}
-	if addon.Name == NetworkPolicy {
-		return parallel.Each(ctx, i.Nodes.Runners, agent.AwaitPolicies)
+	if addon.awaitNodes != nil {
+		return addon.awaitNodes(ctx, i.Facts, i.Nodes.Runners)
 	}
-	if addon.probe == "" {
-		return nil
+	for _, wanted := range addon.probes {
+		if err := wanted.await(ctx, i.Client); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (p probe) await(ctx context.Context, client *kube.Client) error {
 	// A request for a pod that has gone is never answered, so each try has a limit. That grows, for a slow host.
 	patience := time.Second
 	return kube.Retry(ctx, func() error {
@@ -149,9 +173,9 @@ func (i Installer) Await(ctx context.Context, addon Addon) error {
 				patience += patience / 2
 			}
 		}()
-		answer, err := i.Client.Request(http.MethodGet, addon.probe).DoRaw(ctx)
-		if err == nil && !bytes.Contains(answer, []byte(addon.probeWants)) {
-			err = fmt.Errorf("%s has nothing yet", addon.probe)
+		answer, err := client.Request(http.MethodGet, p.path).DoRaw(ctx)
+		if err == nil && !bytes.Contains(answer, []byte(p.wants)) {
+			err = fmt.Errorf("%s has nothing yet", p.path)
 		}
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/state"
 	"devk/pkg/internal/sys/shell"
 )
 
@@ -30,12 +31,25 @@ func bridgeTables() kernelModule {
 	return kernelModule{"nft_meta_bridge", "nft --check '" + rules + "'"}
 }
 
+// The tests of tunnels and packetHooks make their links in a network namespace that ends with them.
+func tunnels() kernelModule {
+	return kernelModule{"vxlan", "unshare --net ip link add test type vxlan id 1 dstport 4789"}
+}
+
+// packetHooks is where eBPF programs attach to a link.
+func packetHooks() kernelModule {
+	return kernelModule{"sch_ingress", "unshare --net tc qdisc add dev lo clsact"}
+}
+
 // checkKernel asks each node once, since every start does this.
 func (i Installer) checkKernel(ctx context.Context, addon Addon) error {
-	if addon.module.name == "" {
+	if len(addon.modules) == 0 {
 		return nil
 	}
-	script := addon.module.namedIfMissing()
+	var script string
+	for _, module := range addon.modules {
+		script += module.namedIfMissing()
+	}
 	// What a bridge passes on gets to the firewall only through that module.
 	if addon.Name == NetworkPolicy && i.Facts.Bridged {
 		script = bridgeFilter().namedIfMissing() + script + bridgeTables().namedIfMissing()
@@ -45,13 +59,17 @@ func (i Installer) checkKernel(ctx context.Context, addon Addon) error {
 		if err != nil {
 			return err
 		}
-		if missing != "" {
-			return reason.AddonKernel.New("The addon {name} needs {module}, which the node's kernel lacks",
-				"name", addon.Name, "module", missing).
-				WithFix("Run `sudo modprobe {module}` on the node's host. If there is no such module, "+
-					"use a virtual machine: --driver=kvm2 or --driver=qemu. To do without: devk addons disable {name}",
-					"module", missing, "name", addon.Name)
+		if missing == "" {
+			continue
 		}
+		lack := reason.AddonKernel.New("The addon {name} needs {module}, which the node's kernel lacks", "name", addon.Name, "module", missing)
+		if state.IsWholeNetwork(addon.Name) {
+			return lack.WithFix("Run `sudo modprobe {module}` on the node's host. If there is no such module, "+
+				"use a virtual machine: --driver=kvm2 or --driver=qemu.", "module", missing)
+		}
+		return lack.WithFix("Run `sudo modprobe {module}` on the node's host. If there is no such module, "+
+			"use a virtual machine: --driver=kvm2 or --driver=qemu. To do without: devk addons disable {name}",
+			"module", missing, "name", addon.Name)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func (n bashNode) Run(ctx context.Context, command driver.Command) error {
 func TestOnlyANodesAnswerMakesAModuleMissing(t *testing.T) {
 	check := func(node bashNode, test string) error {
 		installer := Installer{Nodes: images.Nodes{Runners: []driver.Runner{node}}}
-		return installer.checkKernel(t.Context(), Addon{Name: "some", module: kernelModule{"a_module", test}})
+		return installer.checkKernel(t.Context(), Addon{Name: "some", modules: []kernelModule{{"a_module", test}}})
 	}
 	if err := check(bashNode{}, "echo noise"); err != nil {
 		t.Errorf("a module that is there: %v", err)

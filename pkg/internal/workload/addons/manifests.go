@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"text/template"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -15,39 +16,73 @@ import (
 
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/nodeagent/spec"
+	"devk/pkg/internal/state"
 )
 
-// objects returns what the addon consists of, given the name of each of its images.
-func (a Addon) objects(facts Facts, images []string) ([]kube.Object, error) {
+// objects returns what the addon consists of, given its published manifests and the name of each of its images.
+func (a Addon) objects(facts Facts, published []byte, images []string) ([]kube.Object, error) {
 	if a.IsFolder() {
 		return readFolder(a.Name)
 	}
-	if a.manifest == "" {
-		return nil, nil
+	theirs, err := a.editPublished(published, facts, images)
+	if err != nil {
+		return nil, err
 	}
+	own, err := a.ownObjects(facts, images)
+	return groundworkFirst(append(theirs, own...)), err
+}
+
+func (a Addon) ownObjects(facts Facts, images []string) (objects []kube.Object, _ error) {
+	for _, name := range a.manifests {
+		text, err := render(name, facts, images)
+		if err != nil {
+			return nil, err
+		}
+		more, err := parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", name, err)
+		}
+		objects = append(objects, more...)
+	}
+	return objects, nil
+}
+
+// groundworkFirst moves to the front the objects that others live in, or are of the kinds of.
+func groundworkFirst(objects []kube.Object) []kube.Object {
+	rank := map[string]int{"Namespace": -2, "CustomResourceDefinition": -1}
+	slices.SortStableFunc(objects, func(a, b kube.Object) int { return rank[a.Kind] - rank[b.Kind] })
+	return objects
+}
+
+// render fills in one of the embedded templates.
+func render(name string, facts Facts, images []string) ([]byte, error) {
 	var text bytes.Buffer
-	manifest, err := template.New(a.manifest).Parse(embeddedFile(a.manifest))
+	parsed, err := template.New(name).Parse(embeddedFile(name))
 	if err == nil {
-		err = manifest.Execute(&text, struct {
+		err = parsed.Execute(&text, struct {
 			Facts
 			Images                 []string
 			Guards, UnguardedLabel string
 		}{facts, images, spec.IngressGuards, spec.UnguardedLabel})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("rendering %s: %w", a.manifest, err)
+		return nil, fmt.Errorf("rendering %s: %w", name, err)
 	}
-	return parse(text.Bytes())
+	return text.Bytes(), nil
 }
 
-// Digest changes with the addon's manifests and with the versions of its images.
+// Digest changes with the addon's manifests and with the versions of its images. It needs nothing from the cache.
 func (a Addon) Digest() (string, error) {
 	var images []string
 	for _, image := range a.Images {
 		images = append(images, image.Published)
 	}
-	objects, err := a.objects(Facts{}, images)
 	sum := sha256.New()
+	if len(a.published.Files) > 0 {
+		_, _ = io.WriteString(sum, a.published.Key()+embeddedFile(a.values)+embeddedFile(a.edits))
+	}
+	a.edits = ""
+	objects, err := a.objects(Facts{Ingress: true, Gateway: a.Name == state.GatewayAddon}, nil, images)
 	for _, object := range objects {
 		sum.Write(object.JSON)
 	}

@@ -1,9 +1,3 @@
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: traefik
-  labels: {pod-security.kubernetes.io/enforce: privileged}
----
 apiVersion: networking.k8s.io/v1
 kind: IngressClass
 metadata:
@@ -15,10 +9,6 @@ apiVersion: networking.k8s.io/v1
 kind: IngressClass
 metadata: {name: devk-nginx}
 spec: {controller: devk/nginx}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: traefik, namespace: traefik}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -34,62 +24,6 @@ kind: ClusterRoleBinding
 metadata: {name: "devk:ingress"}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "devk:ingress"}
 subjects: [{kind: ServiceAccount, name: traefik, namespace: traefik}]
----
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: traefik, namespace: traefik}
-spec:
-  strategy: {type: Recreate}
-  selector:
-    matchLabels: {app: traefik}
-  template:
-    metadata:
-      labels: {app: traefik}
-    spec:
-      serviceAccountName: traefik
-      nodeSelector: {kubernetes.io/hostname: "{{.Node}}"}
-      tolerations: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]
-      enableServiceLinks: false
-      terminationGracePeriodSeconds: 1
-      securityContext: {runAsUser: 65534}
-      containers:
-        - name: traefik
-          image: "{{index .Images 0}}"
-          command:
-            - traefik
-            - --global.checknewversion=false
-            - --entrypoints.web.address=:8000
-            - --entrypoints.websecure.address=:8443
-            - --entrypoints.websecure.http.tls=true
-            - --entrypoints.traefik.address=:8080
-            - --ping
-            - --providers.providersthrottleduration=100ms
-            - --providers.kubernetesingress.labelselector={{.UnguardedLabel}}
-            - --providers.kubernetesingress.ingressendpoint.ip={{.NodeIP}}
-            - --providers.kubernetesingressnginx.ingressclass=devk-nginx
-            - --providers.kubernetesingressnginx.controllerclass=devk/nginx
-            - --providers.kubernetesingressnginx.httpentrypoint=web
-            - --providers.kubernetesingressnginx.httpsentrypoint=websecure
-          # With a hostIP, these leave ports 80 and 443 of LoadBalancer addresses alone.
-          ports:
-            - {containerPort: 8000, hostPort: 80, hostIP: "{{.NodeIP}}"}
-            - {containerPort: 8443, hostPort: 443, hostIP: "{{.NodeIP}}"}
----
-# This one is for `devk tunnel`.
-apiVersion: v1
-kind: Service
-metadata: {name: traefik, namespace: traefik}
-spec:
-  type: LoadBalancer
-  selector: {app: traefik}
-  ports: [{name: http, port: 80, targetPort: 8000}, {name: https, port: 443, targetPort: 8443}]
----
-apiVersion: v1
-kind: Service
-metadata: {name: traefik-health, namespace: traefik}
-spec:
-  selector: {app: traefik}
-  ports: [{port: 8080}]
 ---
 # An Ingress that gains a guard loses its label in the same write, so Traefik never sees the two together.
 apiVersion: admissionregistration.k8s.io/v1
