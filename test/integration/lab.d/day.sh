@@ -1,8 +1,8 @@
 # Helm and the addons' images, for the tests of a developer's day.
-packages+=(time git)
+packages+=(time git openssl)
 
 prepare_day() {
-	local helm=4.2.0 addons=registry,metrics-server,ingress home
+	local helm=4.2.0 addons=registry,metrics-server,ingress,gateway home
 	if ! command -v helm >/dev/null; then
 		say "installing Helm $helm into $shared"
 		mkdir -p "$shared/bin"
