@@ -80,7 +80,7 @@ func clusterCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		startCommand(a), stopCommand(a), deleteCommand(a), statusCommand(a), ipCommand(a), pauseCommand(a), unpauseCommand(a),
 		kubectlCommand(a), sshCommand(a), sshKeyCommand(a), sshHostCommand(a), logsCommand(a), profileCommand(a),
-		nodeCommand(a), upgradeCommand(a), snapshotCommand(a), resetCommand(a),
+		nodeCommand(a), upgradeCommand(a), snapshotCommand(a), resetCommand(a), dashboardCommand(a),
 		kubeconfigCommand(a), updateContextCommand(a), runCommand(a), poolCommand(a),
 		bundleCommand(a), doctorCommand(a), explainCommand(a), versionCommand(a), updateCheckCommand(a),
 	}

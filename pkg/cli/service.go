@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os/exec"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -151,17 +149,12 @@ func openServices(ctx context.Context, a *app, names []string, flags serviceFlag
 }
 
 func showURLs(ctx context.Context, a *app, entries []serviceURLs, browse bool) error {
-	opener := map[string][]string{"darwin": {"open"}, "windows": {"rundll32", "url.dll,FileProtocolHandler"}}[runtime.GOOS]
-	if opener == nil {
-		opener = []string{"xdg-open"}
-	}
 	var text strings.Builder
 	for _, entry := range entries {
 		for _, url := range entry.URLs {
 			text.WriteString(url + "\n")
 			if browse && strings.HasPrefix(url, "http") {
-				// The URL is printed anyway, for where there is no browser.
-				_ = exec.CommandContext(context.WithoutCancel(ctx), opener[0], append(opener[1:], url)...).Start()
+				openInBrowser(ctx, url)
 			}
 		}
 	}

@@ -69,7 +69,7 @@ func testGateway(u user) {
 	}
 	awaitIngress := func() { u.awaitPage(webPage, "http://"+address, "-HHost: ingress.test") }
 	traefikFlags := func() string {
-		return u.kubectl("get", "deployment/traefik", "--namespace=traefik", "--output=jsonpath={.spec.template.spec.containers[0].command}")
+		return u.kubectl("get", "deployment/traefik", "--namespace=traefik", "--output=jsonpath={..command}")
 	}
 	awaitRoute()
 	awaitIngress()

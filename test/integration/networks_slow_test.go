@@ -48,7 +48,7 @@ func testCalico(u user, family string) {
 	u.kubectl("uncordon", "devk-m02")
 	wantIn(t, u.devk("ssh", "--", "ip route get "+u.podIP("app=web")), "vxlan.calico", " 10.244.")
 	if family == "dual" {
-		second := "http://[" + u.kubectl("get", "pods", "--selector=app=web", "--output=jsonpath={.items[0].status.podIPs[1].ip}") + "]:8080"
+		second := u.kubectl("get", "pods", "--selector=app=web", "--output=jsonpath=http://[{.items[0].status.podIPs[1].ip}]:8080")
 		u.eventually(webPage, fetchFrom("friend", second)...)
 		wantEqual(t, "from another pod, over IPv6", u.run(fetchFrom("stranger", second)...), blocked)
 		return
@@ -75,8 +75,8 @@ func TestMakersCiliumNeeds(t *testing.T) {
 	u.devk("start", "--driver=docker", "--nodes=2", "--cni=cilium", "--wait=none")
 	inSystem := func(args ...string) string { return u.kubectl(append(args, "--namespace=kube-system")...) }
 
-	published := u.devk("addons", "images", "cilium")
-	wantIn(t, published, strings.Fields(inSystem("get", "daemonset/cilium", "deployment/cilium-operator", "--output=jsonpath={..image}"))...)
+	used := inSystem("get", "daemonset/cilium", "deployment/cilium-operator", "--output=jsonpath={..image}")
+	wantIn(t, u.devk("addons", "images", "cilium"), strings.Fields(used)...)
 	wantIn(t, inSystem("get", "configmap/cilium-config", "--output=yaml"),
 		"ipam: kubernetes", "cni-chaining-mode: portmap", `kube-proxy-replacement: "false"`, `enable-ipv6: "false"`)
 	wantNotIn(t, u.kubectl("get", "secrets", "--all-namespaces"), "cilium", "hubble")

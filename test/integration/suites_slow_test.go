@@ -76,14 +76,17 @@ func TestSuiteOfKubebuilder(t *testing.T) {
 		must(0, remote.Write(must(name.ParseReference(registry+"/"+repository, name.Insecure))(t), image))(t)
 	}
 	push("curlimages/curl:latest", u.curlImage())
-	manifests := "{apiVersion: v1, kind: Namespace, metadata: {name: cert-manager}}\n---\n" + u.run("helm", "template", "cert-manager", chart,
+	manifests := "{apiVersion: v1, kind: Namespace, metadata: {name: cert-manager}}\n---\n"
+	manifests += u.run("helm", "template", "cert-manager", chart,
 		"--namespace=cert-manager", "--set=crds.enabled=true,startupapicheck.enabled=false")
 	for _, image := range regexp.MustCompile(`image: "?quay.io/([^"\s]+)`).FindAllStringSubmatch(manifests, -1) {
 		push(image[1], must(tarball.ImageFromPath(saved, new(must(name.NewTag("quay.io/"+image[1]))(t))))(t))
 	}
 	local := writeFile(t, filepath.Join(dir, "cert-manager.yaml"), strings.ReplaceAll(manifests, "quay.io/", registry+"/"))
 	utils := filepath.Join(project, "test", "utils", "utils.go")
-	writeFile(t, utils, regexp.MustCompile(`https://github.com/cert-manager/\S+\.yaml`).ReplaceAllLiteralString(readFile(t, utils), local+"%.0s"))
+	// The URL is a format, which has to take a version.
+	published := regexp.MustCompile(`https://github.com/cert-manager/\S+\.yaml`)
+	writeFile(t, utils, published.ReplaceAllLiteralString(readFile(t, utils), local+"%.0s"))
 	u.importBuildImages(regexp.MustCompile(`golang:[\d.]+`).FindString(readFile(t, filepath.Join(project, "Dockerfile"))))
 
 	// The project's .dockerignore needs BuildKit.
@@ -110,7 +113,7 @@ func (u user) curlImage() v1.Image {
 // this computer's Go, and takes modules from this computer's cache of them.
 func (u user) importBuildImages(golang string) {
 	modules := httptest.NewUnstartedServer(http.FileServer(http.Dir(filepath.Join(u.run("go", "env", "GOMODCACHE"), "cache", "download"))))
-	modules.Listener = must(net.Listen("tcp", os.Getenv("LAB_IP")+":0"))(u.t)
+	modules.Listener = must(new(net.ListenConfig).Listen(u.t.Context(), "tcp", os.Getenv("LAB_IP")+":0"))(u.t)
 	modules.Start()
 	u.t.Cleanup(modules.Close)
 	u.run("bash", "-euo", "pipefail", "-c", `cd "$0"

@@ -49,8 +49,9 @@ func (a installAddon) run(ctx context.Context, action plan.InstallAddon) error {
 		}
 	}
 	loaded := action.NewNodes && slices.Contains(a.baked, addon.Name)
+	insist := action.Named || action.Refresh
 	install := func() error {
-		return kube.OutlastRestart(ctx, func() error { return installer.Install(ctx, addon, cached, loaded, action.Named || action.Refresh) })
+		return kube.OutlastRestart(ctx, func() error { return installer.Install(ctx, addon, cached, loaded, insist) })
 	}
 	installAndAwait := func() error {
 		if err := install(); err != nil {

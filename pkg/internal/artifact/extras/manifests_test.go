@@ -17,7 +17,9 @@ import (
 
 // makers serves each file with its own name as its content.
 func makers(t *testing.T, names ...string) (Supply, Manifests, *httptest.Server) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path[1:]) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, r.URL.Path[1:])
+	}))
 	t.Cleanup(server.Close)
 	m := Manifests{Name: "test", Version: "v1", Root: server.URL + "/"}
 	for _, name := range names {

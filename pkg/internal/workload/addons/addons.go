@@ -111,8 +111,9 @@ func All() []Addon {
 			Images: []extras.Image{extras.Flannel()}, manifests: []string{"flannel.yaml"}, modules: []kernelModule{bridgeFilter()},
 		},
 		{
-			Name: state.GatewayAddon, aliases: []string{"gateway-api"}, Summary: "Gateway API, served by Traefik on the node's ports 80 and 443",
-			Images: []extras.Image{extras.Traefik()}, published: extras.GatewayAPI(), sharedVersion: "v1",
+			Name: state.GatewayAddon, aliases: []string{"gateway-api"},
+			Summary: "Gateway API, served by Traefik on the node's ports 80 and 443",
+			Images:  []extras.Image{extras.Traefik()}, published: extras.GatewayAPI(), sharedVersion: "v1",
 			manifests: []string{"gateway.yaml", "traefik.yaml"},
 			probes:    []probe{traefikAnswers, {"/apis/gateway.networking.k8s.io/v1/gatewayclasses/traefik", `"status":"True"`}},
 		},
@@ -122,14 +123,17 @@ func All() []Addon {
 			newerKinds: []string{"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"},
 			probes:     []probe{traefikAnswers},
 		},
-		{Name: state.IngressDNSAddon, Summary: "A name server at the node's address for the hosts of Ingresses", awaitNodes: awaitNameServer},
+		{Name: state.IngressDNSAddon, Summary: "A name server on the node for the hosts of Ingresses", awaitNodes: awaitNameServer},
 		{Name: LoadBalancer, Summary: "An address for each Service of type LoadBalancer", job: spec.LoadBalancerJob},
 		{
 			Name: "metrics-server", Summary: "Figures for kubectl top and for autoscalers",
 			Images: []extras.Image{extras.MetricsServer()}, manifests: []string{"metrics-server.yaml"},
 			probes: []probe{{"/apis/metrics.k8s.io/v1beta1/nodes", `"usage"`}},
 		},
-		{Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies", modules: []kernelModule{packetFilter()}, awaitNodes: awaitPolicies},
+		{
+			Name: NetworkPolicy, Summary: "Enforcement of NetworkPolicies",
+			modules: []kernelModule{packetFilter()}, awaitNodes: awaitPolicies,
+		},
 		{
 			Name: Registry, Summary: "An image registry, under one name for this computer and the nodes",
 			Images: []extras.Image{extras.Registry()}, manifests: []string{"registry.yaml"}, onNodes: registry,

@@ -62,7 +62,8 @@ func (i Installer) checkKernel(ctx context.Context, addon Addon) error {
 		if missing == "" {
 			continue
 		}
-		lack := reason.AddonKernel.New("The addon {name} needs {module}, which the node's kernel lacks", "name", addon.Name, "module", missing)
+		lack := reason.AddonKernel.New("The addon {name} needs {module}, which the node's kernel lacks",
+			"name", addon.Name, "module", missing)
 		if state.IsWholeNetwork(addon.Name) {
 			return lack.WithFix("Run `sudo modprobe {module}` on the node's host. If there is no such module, "+
 				"use a virtual machine: --driver=kvm2 or --driver=qemu.", "module", missing)
