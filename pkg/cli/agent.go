@@ -49,7 +49,8 @@ func reviveAgent(a *app, cmd *cobra.Command) {
 	case "ip":
 		// Scripts ask for the address in loops, and it does not depend on the agent.
 		ops.ReviveAgent(cmd.Context(), a.env, a.profile, false)
-	case "addons", "cp", "image", "kubeconfig", "load", "mount", "node", "pause", "reset", "service", "snapshot",
+	case "addons", "cp", "docker-env", "podman-env",
+		"image", "kubeconfig", "load", "mount", "node", "pause", "reset", "service", "snapshot",
 		"ssh", "ssh-host", "ssh-key", "tunnel", "unpause", "update-context", "upgrade":
 		ops.ReviveAgent(cmd.Context(), a.env, a.profile, true)
 	}

@@ -149,13 +149,3 @@ func (m *minikubeFlags) apply(values config.Values, report event.Reporter) error
 	reportIgnored(report, ignored)
 	return nil
 }
-
-// dockerEnvCommand tells minikube's users what stands in for a command that nodes with no Docker cannot have.
-func dockerEnvCommand() *cobra.Command {
-	return &cobra.Command{Use: "docker-env", Aliases: []string{"podman-env"},
-		Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
-			return reason.Usage.New("Nodes run containerd, and have no Docker to point at").
-				WithFix("Run devk start --host-images once, " +
-					"and pods then find what docker build makes. Or use devk image build or devk image load.")
-		}}
-}

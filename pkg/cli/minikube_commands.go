@@ -27,6 +27,7 @@ func minikubeCommandFlags() map[string][]minikubeFlag {
 		"addons list": {{name: "docs", short: "d", isBool: true}},
 		"cache add":   {{name: "all", isBool: true, same: off, fix: "Load the image into each cluster, with -p."}},
 		"cache list":  {{name: "format", fix: "Use -o json. The images of a cluster are listed by devk image ls."}},
+		"docker-env":  ignoredSwitches("no-proxy ssh-add ssh-host"),
 		"image build": {
 			{name: "all", isBool: true, same: on},
 			{name: "node", short: "n", same: off, fix: "Every node gets the image. Leave the flag out."},

@@ -16,7 +16,7 @@ import (
 
 func rootCommand(a *app) *cobra.Command {
 	root := a.group("devk", "devk gives you a real Kubernetes cluster, fast",
-		slices.Concat(clusterCommands(a), workCommands(a), backgroundCommands(a))...)
+		slices.Concat(clusterCommands(a), workCommands(a), engineEnvCommands(a), backgroundCommands(a))...)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -66,6 +66,9 @@ func rootCommand(a *app) *cobra.Command {
 
 // openEnv ends the reading of the command line.
 func (a *app) openEnv(logging *logFlags) (err error) {
+	if err := leaveEngineSockets(); err != nil {
+		return err
+	}
 	if a.env, err = live.NewEnv(a.drivers, a.getenv, a.report, a.newLog(logging)); err != nil {
 		return err
 	}
@@ -135,6 +138,6 @@ func (a *app) completeProfiles(*cobra.Command, []string, string) ([]string, cobr
 func workCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		imageCommand(a), addonsCommand(a), serviceCommand(a), tunnelCommand(a), cpCommand(a), mountCommand(a),
-		configCommand(a), cacheCommand(a), dockerEnvCommand(),
+		configCommand(a), cacheCommand(a),
 	}
 }

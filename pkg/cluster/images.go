@@ -38,6 +38,13 @@ type Images struct {
 // Images returns a handle on the cluster's images.
 func (c *Cluster) Images() Images { return Images{c.env, c.name} }
 
+// EngineSocket returns the path of a socket with the API of "docker" or "podman", as `devk docker-env` does.
+// What is built through it is in the cluster.
+func (i Images) EngineSocket(ctx context.Context, engine string) (string, error) {
+	path, err := ops.OpenEngineSocket(ctx, i.env, i.name, images.Engine(engine))
+	return path, i.env.Filter.Error(err)
+}
+
 // Build describes an image to build.
 type Build struct {
 	// Tag is the image's name in the cluster.

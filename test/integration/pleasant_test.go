@@ -13,4 +13,6 @@ func TestPleasantDay(t *testing.T) {
 	u.loadToolbox()
 	u.deployWeb()
 	t.Run("names", func(t *testing.T) { testNames(u.in(t)) })
+	t.Run("docker-env", func(t *testing.T) { testEngineEnv(u.in(t), "docker") })
+	t.Run("podman-env", func(t *testing.T) { testEngineEnv(u.in(t), "podman") })
 }

@@ -24,7 +24,6 @@ func TestWorkImagesFromTheHost(t *testing.T) {
 	u.devk("start")
 	u.kubectl("run", "early", "--image=app", "--restart=Never")
 	u.eventually("cannot pull app, which is on this computer", "devk", "doctor")
-	u.refused([]string{"docker-env"}, 14, "--host-images")
 
 	u.devk("start", "--host-images")
 	wantEqual(t, "the image", u.echo("app"), "first")

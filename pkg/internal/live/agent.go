@@ -15,6 +15,7 @@ import (
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/sys/files"
 	"devk/pkg/internal/workload/addons"
+	"devk/pkg/internal/workload/images"
 	"devk/pkg/internal/workload/share"
 )
 
@@ -70,6 +71,8 @@ func (h HostAgent) do(ctx context.Context, job hostagent.Job) error {
 		return c.Registry().forward(ctx)
 	case hostagent.Port:
 		return c.Ports().serve(ctx, job)
+	case hostagent.Engine:
+		return EngineSocketOf(c, images.Engine(job.Target)).serve(ctx)
 	case hostagent.Tunnel:
 		return TunnelOf(c).serve(ctx, job)
 	case hostagent.Mount:

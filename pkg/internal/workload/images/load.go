@@ -34,6 +34,8 @@ type Nodes struct {
 	Changed func(names ...string) error
 	// Upkeep, if set, lets builds that nothing needs be freed.
 	Upkeep *Upkeep
+	// TidiesLater is true if the caller frees those by itself, so that no change has to wait for that.
+	TidiesLater bool
 }
 
 // done finishes a change of names, which may have left an old build with none.
@@ -41,7 +43,7 @@ func (n Nodes) done(ctx context.Context, err error, names ...string) error {
 	if err == nil && n.Changed != nil {
 		err = n.Changed(names...)
 	}
-	if err == nil {
+	if err == nil && !n.TidiesLater {
 		n.Tidy(ctx)
 	}
 	return err

@@ -76,11 +76,8 @@ func (n Nodes) prune(ctx context.Context, thorough bool) (Pruned, error) {
 	if err != nil {
 		return Pruned{}, err
 	}
-	inventories := make([]inventory, len(n.Runners))
-	if err := parallel.All(n.Runners, func(i int, runner driver.Runner) (err error) {
-		inventories[i], err = takeInventory(ctx, runner)
-		return err
-	}); err != nil {
+	inventories, err := n.inventories(ctx)
+	if err != nil {
 		return Pruned{}, err
 	}
 	// A pod may move, so an image that it uses on one node stays on all.
@@ -123,6 +120,14 @@ type inventory struct {
 	Containers []struct{ ImageRef, ImageID string }
 	// manifests has the digest behind each name, including the names under which snapshots keep images.
 	manifests map[string]string
+}
+
+func (n Nodes) inventories(ctx context.Context) ([]inventory, error) {
+	all := make([]inventory, len(n.Runners))
+	return all, parallel.All(n.Runners, func(i int, runner driver.Runner) (err error) {
+		all[i], err = takeInventory(ctx, runner)
+		return err
+	})
 }
 
 func takeInventory(ctx context.Context, runner driver.Runner) (found inventory, err error) {
