@@ -75,6 +75,11 @@ func (e entries) only(listed []object) []object {
 		names, shown := e.view(imageOf(item))
 		if len(names) > 0 {
 			setField(item, "RepoTags", slices.DeleteFunc(slices.Clone(names), images.IsDigest))
+			// A client shows a digest whose repository has no tag as one more image.
+			setField(item, "RepoDigests", slices.DeleteFunc(imageOf(item).RepoDigests, func(digest string) bool {
+				repository, _, _ := strings.Cut(digest, "@")
+				return !slices.ContainsFunc(names, func(name string) bool { return name == digest || strings.HasPrefix(name, repository+":") })
+			}))
 			if _, has := item["Names"]; has {
 				setField(item, "Names", names)
 			}
