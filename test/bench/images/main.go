@@ -4,11 +4,9 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"devk/test/bench/contest"
 )
 
 const (
@@ -53,7 +53,7 @@ func run(ctx context.Context, megabytes int64, rounds int) error {
 	}
 	defer func() { _ = errors.Join(os.RemoveAll(dir), execute(ctx, "devk", "delete", "-p", profile)) }()
 	if err := errors.Join(
-		execute(ctx, "devk", "start", "-p", profile, "--driver=docker"), randomFile(dir, "large", megabytes),
+		execute(ctx, "devk", "start", "-p", profile, "--driver=docker"), contest.RandomFile(dir, "large", megabytes),
 		os.WriteFile(filepath.Join(dir, "Dockerfile"), []byte("FROM scratch\nCOPY large /\nCOPY small /\n"), 0o644),
 	); err != nil {
 		return err
@@ -84,7 +84,7 @@ func run(ctx context.Context, megabytes int64, rounds int) error {
 // round loads the image into a node that has none of it, changes its last layer, and loads it again.
 func (c *contender) round(ctx context.Context, dir string) error {
 	for _, times := range []*[]float64{&c.first, &c.again} {
-		if err := errors.Join(randomFile(dir, "small", 1),
+		if err := errors.Join(contest.RandomFile(dir, "small", 1),
 			execute(ctx, "docker", "build", "--quiet", "--tag", image, dir), execute(ctx, "sync")); err != nil {
 			return err
 		}
@@ -139,15 +139,6 @@ func judge(what string, got, target float64) error {
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-func randomFile(dir, name string, megabytes int64) error {
-	file, err := os.Create(filepath.Join(dir, name))
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyN(file, rand.Reader, megabytes*1e6)
-	return errors.Join(err, file.Close())
 }
 
 func execute(ctx context.Context, args ...string) error {
