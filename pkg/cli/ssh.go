@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +12,7 @@ import (
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/network/openssh"
-	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/ops"
 )
 
 func sshCommand(a *app) *cobra.Command {
@@ -49,7 +48,7 @@ func sshCommand(a *app) *cobra.Command {
 func sshKeyCommand(a *app) *cobra.Command {
 	var node string
 	cmd := a.command("ssh-key", "Print the path of the key that logs in to a node", func(cmd *cobra.Command, _ []string) error {
-		access, err := sshAccess(cmd.Context(), a, node)
+		access, err := ops.SSHAccess(cmd.Context(), a.env, a.profile, node)
 		if err != nil {
 			return err
 		}
@@ -63,7 +62,7 @@ func sshHostCommand(a *app) *cobra.Command {
 	var node string
 	var appendKnown bool
 	cmd := a.command("ssh-host", "Print a node's host key as a known_hosts line", func(cmd *cobra.Command, _ []string) error {
-		access, err := sshAccess(cmd.Context(), a, node)
+		access, err := ops.SSHAccess(cmd.Context(), a.env, a.profile, node)
 		if err != nil {
 			return err
 		}
@@ -88,17 +87,4 @@ func appendKnownHost(a *app, line string) error {
 		a.env.Report.Info("The node's host key is in {path}", "path", path)
 	}
 	return err
-}
-
-func sshAccess(ctx context.Context, a *app, node string) (*driver.SSHAccess, error) {
-	cluster, err := a.cluster()
-	if err != nil {
-		return nil, err
-	}
-	_, status, err := cluster.Nodes().Running(ctx, node)
-	if err == nil && status.SSH == nil {
-		err = reason.DriverUnknown.New("Nodes of the {driver} driver run no SSH server", "driver", cluster.Profile.Driver).
-			WithFix("Run: {command}", "command", "devk ssh -p "+a.profile)
-	}
-	return status.SSH, err
 }

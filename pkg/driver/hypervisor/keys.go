@@ -1,20 +1,13 @@
 package hypervisor
 
 import (
-	"crypto/ed25519"
-	"encoding/pem"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/crypto/ssh"
-
 	"devk/pkg/driver"
 	"devk/pkg/driver/vmimage"
-	"devk/pkg/internal/report/reason"
+	"devk/pkg/internal/network/openssh"
 	"devk/pkg/internal/sys/files"
 )
 
@@ -30,47 +23,15 @@ func hostKeyFile(machine driver.Machine) string { return filepath.Join(Dir(machi
 func (s Settings) NewIdentity(machine driver.Machine, links ...vmimage.Link) (vmimage.Identity, error) {
 	identity := vmimage.Identity{Name: machine.Name, IP: machine.IP, DiskMiB: s.DiskMiB, Links: links}
 	var err error
-	if identity.AuthorizedKey, err = ensureClusterKey(machine.Cluster); err != nil {
+	if _, identity.AuthorizedKey, err = openssh.EnsureKey(keyFile(machine.Cluster)); err != nil {
 		return identity, err
 	}
-	private, public, err := newKey()
+	private, public, err := openssh.NewKey()
 	if err != nil {
 		return identity, err
 	}
 	identity.HostKey = private
 	return identity, files.Write(hostKeyFile(machine), public, 0o600)
-}
-
-func ensureClusterKey(cluster driver.Cluster) (public []byte, err error) {
-	path := keyFile(cluster)
-	private, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if private, public, err = newKey(); err != nil {
-			return nil, err
-		}
-		return public, files.Write(path, private, 0o600)
-	}
-	var signer ssh.Signer
-	if err == nil {
-		signer, err = ssh.ParsePrivateKey(private)
-	}
-	if err != nil {
-		return nil, reason.SSHLogin.New("The SSH key {path} cannot be read", "path", path).Because(err)
-	}
-	return ssh.MarshalAuthorizedKey(signer.PublicKey()), nil
-}
-
-func newKey() (private, public []byte, err error) {
-	_, key, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return nil, nil, fmt.Errorf("making an SSH key: %w", err)
-	}
-	block, encodeErr := ssh.MarshalPrivateKey(key, "devk")
-	shown, err := ssh.NewPublicKey(key.Public())
-	if err := errors.Join(encodeErr, err); err != nil {
-		return nil, nil, fmt.Errorf("encoding an SSH key: %w", err)
-	}
-	return pem.EncodeToMemory(block), ssh.MarshalAuthorizedKey(shown), nil
 }
 
 // Access says how to log in to the machine at a host:port. It is nil if the

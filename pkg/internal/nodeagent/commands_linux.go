@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"runtime"
@@ -19,13 +20,15 @@ import (
 	"devk/pkg/internal/nodeagent/nginx"
 	"devk/pkg/internal/nodeagent/policy"
 	"devk/pkg/internal/nodeagent/spec"
+	"devk/pkg/internal/nodeagent/sshserver"
 	"devk/pkg/internal/nodeagent/streams"
 )
 
 const usage = `this program is for devk to call:
   serve                   does the jobs in ` + spec.ConfigPath + `, and reads that again on SIGHUP
   release JOB             takes away what a job has made
-  streams [ADDRESS]       carries TCP connections over its input and output, or over one connection to the address
+  streams [ADDRESS]       carries connections over its input and output, or over one connection to the address
+  ssh HOST_KEY KEY        serves SSH to whoever has the key
   etcd METHOD PATIENCE    passes requests from its input to the node's etcd`
 
 // Main runs one of the agent's commands.
@@ -57,6 +60,12 @@ func Main(args []string) error {
 			return err
 		}
 		return streams.Serve(ctx, connection, log)
+	case len(args) == 3 && args[0] == "ssh":
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":22")
+		if err != nil {
+			return err
+		}
+		return sshserver.Serve(ctx, listener, args[1], args[2], log)
 	case len(args) == 3 && args[0] == "etcd":
 		patience, err := time.ParseDuration(args[2])
 		if err != nil {

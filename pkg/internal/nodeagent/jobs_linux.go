@@ -10,6 +10,7 @@ import (
 	"devk/pkg/internal/nodeagent/loadbalancer"
 	"devk/pkg/internal/nodeagent/nginx"
 	"devk/pkg/internal/nodeagent/policy"
+	"devk/pkg/internal/nodeagent/servicenames"
 	"devk/pkg/internal/nodeagent/spec"
 	"devk/pkg/internal/nodeagent/volumes"
 )
@@ -39,5 +40,8 @@ func jobsOf(c spec.Config) (jobs []job) {
 	add(c.SharedVolumes, job{"shared-volumes", common, volumes.Run})
 	add(c.NginxClass && c.Leads(), job{spec.NginxClassJob, common, nginx.Run})
 	add(c.IngressDNS && c.Leads(), job{"ingress-dns", common, ingressdns.Run})
+	withDomain := common
+	withDomain.ServiceDomain = c.ServiceDomain
+	add(c.ServiceDomain != "", job{"service-names", withDomain, servicenames.Run})
 	return jobs
 }

@@ -25,7 +25,7 @@ clean_hosts_file() {
 	file=$(readlink -f /etc/hosts)
 	grep -qs '^# BEGIN devk' "$file" || return 0
 	cp -a "$file" "$file.devk"
-	sed '/^# BEGIN devk/,/^# END devk/d' "$file" >"$file.devk"
+	sed '/^# BEGIN devk/,/^# END devk/d; /^# BEGIN Services of devk/,/^# END Services of devk/d' "$file" >"$file.devk"
 	# If nobody else has edited it, it gets its own ending back too.
 	if [ -e $state/hosts ] && [ "$(<"$file.devk")" = "$(<$state/hosts)" ]; then cat $state/hosts >"$file.devk"; fi
 	# A bind mount cannot be replaced.

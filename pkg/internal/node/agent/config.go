@@ -19,6 +19,10 @@ func Config(p *state.Profile, node state.Node, keys pki.Bundle, apiAddress strin
 		NginxClass:    p.Addons[state.IngressAddon],
 		IngressDNS:    p.Addons[state.IngressDNSAddon],
 	}
+	// A hosts file that is mounted is this computer's own.
+	if !p.Mounted(node, "/etc/hosts") {
+		config.ServiceDomain = p.Kubernetes.DNSDomain
+	}
 	own := keys.Nodes[node.Name].Agent
 	if config.Leads() {
 		own = keys.LeaderAgent

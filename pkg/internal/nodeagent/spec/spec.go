@@ -50,6 +50,9 @@ type Config struct {
 	// the agent can take back the addresses that it has given out.
 	Pool []netip.Addr `json:"pool,omitempty"`
 
+	// ServiceDomain is the cluster's DNS domain, if the node is to resolve the names of Services.
+	ServiceDomain string `json:"serviceDomain,omitempty"`
+
 	LoadBalancers bool      `json:"loadBalancers,omitempty"`
 	Policies      *Policies `json:"policies,omitempty"`
 	Endpoint      *Endpoint `json:"endpoint,omitempty"`
