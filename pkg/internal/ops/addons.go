@@ -7,6 +7,7 @@ import (
 	"devk/pkg/internal/apply"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/plan"
+	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/workload/addons"
 )
@@ -24,6 +25,11 @@ type AddonRequest struct {
 func SetAddon(ctx context.Context, env live.Env, name string, addon addons.Addon, request AddonRequest) error {
 	// A name with no profile should leave no lock file behind.
 	opened, err := env.Open(name)
+	if reason.NotFound.Is(err) {
+		if saved, err := declineAddon(ctx, env, name, addon.Name, !request.Enable); saved || err != nil {
+			return err
+		}
+	}
 	if err != nil {
 		return err
 	}

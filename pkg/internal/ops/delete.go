@@ -169,7 +169,7 @@ func Purge(ctx context.Context, env live.Env) error {
 	home := env.Profiles.Home
 	return env.Report.Step("purge", msg.New("Removing node images and {home}", "home", home), func() error {
 		err := onEveryDriver(ctx, env, func(ctx context.Context, d driver.Driver) error { return d.RemoveImages(ctx) })
-		for _, name := range []string{"cache", "localhost-ca", "locks", "pool", "private", "set-ups", "config.json"} {
+		for _, name := range []string{"cache", "declined-addons", "localhost-ca", "locks", "pool", "private", "set-ups", "config.json"} {
 			if failure := files.RemoveTree(filepath.Join(home, name)); failure != nil {
 				err = errors.Join(err, fmt.Errorf("purging: %w", failure))
 			}

@@ -103,7 +103,11 @@ func startGoal(env live.Env, name string, saved *state.Profile, c config.Cluster
 	if c, err = env.Settings().Resolve(c); err != nil {
 		return plan.Goal{}, err
 	}
-	return plan.ForStart(saved, name, env.Profiles.Owner(), c)
+	goal, err := plan.ForStart(saved, name, env.Profiles.Owner(), c)
+	if err == nil && saved == nil {
+		err = withoutDeclined(env, goal.Wanted, c)
+	}
+	return goal, err
 }
 
 // command is how one command gets from a saved profile, which may be nil, to a plan.

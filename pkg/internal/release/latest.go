@@ -18,11 +18,14 @@ const (
 	scriptLimit   = 1 << 20
 )
 
+// ErrNoAddress is the failure of a build whose address is still the placeholder.
+var ErrNoAddress = errors.New("this build knows no address of releases")
+
 // Latest returns the name of the latest release at an address. It reads the name from that release's install script,
 // which every host of releases serves, while only GitHub has an API for it.
 func Latest(ctx context.Context, client *http.Client, address string) (string, error) {
 	if host, _, _ := strings.Cut(address, "/"); strings.HasSuffix(host, ".invalid") {
-		return "", reason.Download.New("This build of devk knows no address of releases").WithFix("Build it again from newer source.")
+		return "", ErrNoAddress
 	}
 	url := "https://" + address + "/releases/latest/download/install.sh"
 	version, err := versionIn(ctx, client, url)

@@ -126,7 +126,7 @@ func (s Store) Remove(name string) error {
 	if err := files.RemoveTree(s.Dir(name)); err != nil {
 		return fmt.Errorf("removing the profile: %w", err)
 	}
-	return s.Unmark(name)
+	return errors.Join(s.Unmark(name), s.Declined(name).Forget())
 }
 
 // Names lists the profiles in order, damaged ones too.
