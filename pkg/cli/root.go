@@ -85,7 +85,7 @@ func clusterCommands(a *app) []*cobra.Command {
 		kubectlCommand(a), sshCommand(a), sshKeyCommand(a), sshHostCommand(a), logsCommand(a), profileCommand(a),
 		nodeCommand(a), upgradeCommand(a), snapshotCommand(a), resetCommand(a), dashboardCommand(a),
 		kubeconfigCommand(a), updateContextCommand(a), runCommand(a), poolCommand(a),
-		bundleCommand(a), doctorCommand(a), explainCommand(a), versionCommand(a), updateCheckCommand(a),
+		bundleCommand(a), doctorCommand(a), explainCommand(a), versionCommand(a), updateCheckCommand(a), autostartCommand(a),
 	}
 }
 

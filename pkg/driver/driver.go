@@ -93,6 +93,8 @@ type Traits struct {
 	// JoinsNetworks is true if a cluster can be on a network that others share. EnsureNetwork then
 	// gets no candidates, a machine may get another IP than it asks for, and RemoveCluster leaves the network.
 	JoinsNetworks bool
+	// RestartsMachines is true if machines with AutoRestart come back by themselves after a restart of this computer.
+	RestartsMachines bool
 	// FirstSubnet is where the search for a free subnet begins.
 	FirstSubnet netip.Prefix
 }

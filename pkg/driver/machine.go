@@ -45,6 +45,7 @@ type Machine struct {
 	// Env has variables, as NAME=VALUE, for the commands that other tools run in a container.
 	Env []string
 	// AutoRestart has an engine bring a container back when the engine itself restarts, unless the container was stopped.
+	// Start brings a container that exists in line with it, where the engine can change that.
 	AutoRestart bool
 }
 

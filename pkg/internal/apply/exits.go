@@ -40,5 +40,7 @@ func explainExit(ctx context.Context, provider driver.Driver, machine driver.Mac
 	if cause == nil {
 		cause = errors.New(hostcmd.Tail(console.String()))
 	}
+	// An engine would go on restarting it.
+	cause = errors.Join(cause, provider.Kill(ctx, machine))
 	return reason.Provision.New("The node {name} stopped while it was starting", "name", machine.Name).Because(cause)
 }

@@ -38,6 +38,12 @@ func (n Nodes) Adopts() bool {
 	return adopts
 }
 
+// AreThrowaway is true of a spare, and of a cluster that was made for one command. Nobody wants those back after a reboot.
+func (n Nodes) AreThrowaway() bool {
+	_, unmarked := n.location.env.Profiles.Spare(n.profile.Name)
+	return n.profile.Lease != "" || unmarked == nil
+}
+
 // Machine describes a node to the driver.
 func (n Nodes) Machine(node state.Node) driver.Machine {
 	p := n.profile
@@ -46,6 +52,7 @@ func (n Nodes) Machine(node state.Node) driver.Machine {
 		CPUs: int(p.CPUs), MemoryMiB: int(p.MemoryMiB), ListenAddress: p.ListenAddress, KeepsIP: p.Addressing().KeepsAddress(node),
 	}
 	if n.Driver().Traits().SharesKernel {
+		machine.AutoRestart = !n.AreThrowaway()
 		machine.Mounts, machine.DNSSearch = p.MountsOf(node), p.DNSSearch
 	}
 	if n.Adopts() {
@@ -60,7 +67,7 @@ func (n Nodes) Machine(node state.Node) driver.Machine {
 	if p.KindName != "" {
 		role := map[bool]string{true: config.ControlPlaneRole, false: config.WorkerRole}[node.ControlPlane]
 		machine.Labels = map[string]string{"io.x-k8s.kind.cluster": p.KindName, "io.x-k8s.kind.role": role}
-		if machine.AutoRestart = true; node.ControlPlane {
+		if node.ControlPlane {
 			machine.Env = []string{"KUBECONFIG=/etc/kubernetes/admin.conf"}
 		}
 	}

@@ -52,6 +52,7 @@ func (l *Lease) Delete(ctx context.Context, env live.Env) error {
 
 // Keep makes the lease's cluster an ordinary one, even if ctx has ended.
 func (l *Lease) Keep(ctx context.Context, env live.Env) error {
+	defer letComeBack(context.WithoutCancel(ctx), env, l.Name)
 	if l.Pool != "" {
 		return env.Profiles.Unmark(l.Name)
 	}
@@ -61,6 +62,21 @@ func (l *Lease) Keep(ctx context.Context, env live.Env) error {
 	}
 	defer unlock()
 	return endLease(env, l.Name, l.Owns)
+}
+
+// letComeBack has the running nodes of a cluster that is no longer a throwaway one return after a reboot. The next start does that too.
+func letComeBack(ctx context.Context, env live.Env, name string) {
+	ctx, cancel := context.WithTimeout(ctx, CleanUpTimeout)
+	defer cancel()
+	c, err := env.Open(name)
+	if err != nil || !c.Driver.Traits().RestartsMachines {
+		return
+	}
+	for _, node := range c.Profile.Nodes {
+		if machine, _, down := c.Nodes().Running(ctx, node.Name); down == nil {
+			env.Log.Debug("gave a node its policy for restarts", "name", node.Name, "error", c.Driver.Start(ctx, machine))
+		}
+	}
 }
 
 // endLease makes a throwaway cluster an ordinary one if its profile matches. The caller holds the profile's lock.

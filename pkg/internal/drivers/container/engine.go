@@ -30,6 +30,8 @@ type Engine struct {
 	volumeOptions string
 	mtuOption     string
 	hasContexts   bool
+	// hasDaemon is true if something brings containers back after a reboot, and can be told later which ones.
+	hasDaemon bool
 	// showsWantedAddress is true if the description of a stopped container has the address that it asks for.
 	showsWantedAddress bool
 	// isolatesNetworks is true if containers on one network cannot reach those on another.
@@ -50,6 +52,7 @@ func Docker() Engine {
 		runFlags:           append([]string{"--init=false", "--userns=host"}, withoutProxies()...),
 		mtuOption:          "com.docker.network.driver.mtu",
 		hasContexts:        true,
+		hasDaemon:          true,
 		isolatesNetworks:   true,
 		showsWantedAddress: true,
 		selectors:          []string{dockerHost, dockerContext, "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"},
@@ -112,7 +115,8 @@ func New(engine Engine, store *cache.Cache) *Driver {
 func (d *Driver) Traits() driver.Traits {
 	return driver.Traits{
 		SharesKernel: true, JoinsNetworks: true, SharedGateway: !d.cli.engine.isolatesNetworks,
-		FirstSubnet: netip.MustParsePrefix("192.168.49.0/24"),
+		RestartsMachines: d.cli.engine.hasDaemon,
+		FirstSubnet:      netip.MustParsePrefix("192.168.49.0/24"),
 	}
 }
 
@@ -208,6 +212,7 @@ type inspected struct {
 	HostConfig struct {
 		NanoCpus, Memory int64
 		PortBindings     bindings
+		RestartPolicy    struct{ Name string }
 	}
 	NetworkSettings struct {
 		Ports    bindings

@@ -89,10 +89,7 @@ func (c *client) createContainer(ctx context.Context, machine driver.Machine, im
 	for _, variable := range machine.Env {
 		flags = append(flags, "--env="+variable)
 	}
-	// This policy also covers a restart of the engine, and does not keep restarting a node that cannot boot.
-	if machine.AutoRestart {
-		flags = append(flags, "--restart=on-failure:1")
-	}
+	flags = append(flags, "--restart="+restartPolicy(machine))
 	create := func(address netip.Addr) error {
 		return c.run(ctx, slices.Concat(
 			flags, addressFlags(address), c.engine.runFlags, c.labelFlags(model), limitFlags(machine.CPUs, machine.MemoryMiB),
@@ -107,6 +104,14 @@ func (c *client) createContainer(ctx context.Context, machine driver.Machine, im
 		_, _, err = c.inspectOwn(ctx, machine.Cluster, "container", machine.Name)
 	}
 	return err
+}
+
+// restartPolicy is not kind's on-failure. systemd halts with a code that is a failure, so that would bring a stopped node back too.
+func restartPolicy(machine driver.Machine) string {
+	if machine.AutoRestart {
+		return "unless-stopped"
+	}
+	return "no"
 }
 
 func limitFlags(cpus, memoryMiB int) []string {
@@ -144,6 +149,11 @@ func (d *Driver) Start(ctx context.Context, machine driver.Machine) error {
 	}
 	if !found {
 		return reason.NotFound.New("The node {name} does not exist", "name", machine.Name)
+	}
+	if policy := restartPolicy(machine); d.cli.engine.hasDaemon && policy != cmp.Or(container.HostConfig.RestartPolicy.Name, "no") {
+		if err := d.cli.run(ctx, "update", "--restart="+policy, machine.Name); err != nil {
+			return err
+		}
 	}
 	switch stateOf(container) {
 	case driver.Paused:
@@ -273,11 +283,12 @@ func (d *Driver) move(ctx context.Context, machine driver.Machine, from driver.S
 
 // wake lets a container that the engine has paused take signals again.
 func (d *Driver) wake(ctx context.Context, machine driver.Machine) (running bool, err error) {
-	status, err := d.Inspect(ctx, machine)
-	if err == nil && status.State == driver.Paused {
+	container, found, err := d.cli.settled(ctx, machine)
+	if found && stateOf(container) == driver.Paused {
 		return true, unlessAbsent(d.cli.run(ctx, "unpause", machine.Name))
 	}
-	return status.State == driver.Running, err
+	// One that cannot boot is started again and again, until it is stopped.
+	return found && (stateOf(container) == driver.Running || container.State.Status == "restarting"), err
 }
 
 // Remove implements driver.Driver.
