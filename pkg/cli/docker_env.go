@@ -41,8 +41,8 @@ func engineClients() []engineClient {
 func leaveEngineSockets() (err error) {
 	for _, client := range engineClients() {
 		// The user may have pointed the variable elsewhere since.
-		socket := os.Getenv(client.host)
-		if cluster := os.Getenv(client.active); cluster == "" || !strings.Contains(socket, cluster+".") || !strings.HasSuffix(socket, ".sock") {
+		socket, cluster := os.Getenv(client.host), os.Getenv(client.active)
+		if cluster == "" || !strings.Contains(socket, cluster+".") || !strings.HasSuffix(socket, ".sock") {
 			continue
 		}
 		for _, variable := range client.leaving(func(name string) string { return os.Getenv(savedPrefix + name) }) {

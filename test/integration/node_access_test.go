@@ -60,8 +60,9 @@ func testItComesBack(u user) {
 	urls := u.urlsOf("web")
 	u.devk("start", "-p", "stopped", "--wait=none")
 	u.devk("stop", "-p", "stopped")
-	u.background("devk", "run", "-p", "throwaway", "--wait=none", "--", "sh", "-c", `touch "$0"; exec sleep 1d`, filepath.Join(u.home, "runs"))
-	u.eventually("", "test", "-e", filepath.Join(u.home, "runs"))
+	mark := filepath.Join(t.TempDir(), "runs")
+	u.background("devk", "run", "-p", "throwaway", "--wait=none", "--", "sh", "-c", `touch "$0"; exec sleep 1d`, mark)
+	u.eventually("", "test", "-e", mark)
 	u.devk("kubectl", "--", "config", "use-context", "devk")
 
 	u.run("sh", "-c", "kill -KILL $(pgrep -f '^devk .*host-agent devk$')")

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"slices"
 
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/report/reason"
@@ -21,11 +20,14 @@ func OpenEngineSocket(ctx context.Context, env live.Env, name string, client ima
 			return err
 		}
 		// Podman has Docker's API too, and Docker does not have Podman's.
-		candidates := slices.DeleteFunc(images.Engines(string(client)), func(e images.Engine) bool { return client == "podman" && e != client })
+		candidates := images.Engines(string(client))
+		if client == "podman" {
+			candidates = []images.Engine{client}
+		}
 		engine, found := images.Nodes{Store: env.Cache("")}.Builder(ctx, candidates)
 		if !found {
 			return reason.ProviderStopped.New("{engine} does not answer", "engine", string(client)).
-				WithFix("Nodes run containerd, so this computer's engine does the building. Start it, or build in the node with devk image build.")
+				WithFix("This computer's engine does the building. Start it, or build in the node with devk image build.")
 		}
 		job, err := live.EngineSocketOf(c, engine).Job()
 		if path = job.Listen; err == nil {

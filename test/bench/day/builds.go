@@ -67,7 +67,8 @@ func createKind(ctx context.Context) error {
 		return err
 	}
 	image := loaded[strings.LastIndex(loaded, " ")+1:]
-	return contest.InTurn(ctx, []string{"kind", "create", "cluster", "--config=" + os.Getenv("KIND_CONFIG"), "--image=" + image, "--wait=3m"},
+	return contest.InTurn(ctx,
+		[]string{"kind", "create", "cluster", "--config=" + os.Getenv("KIND_CONFIG"), "--image=" + image, "--wait=3m"},
 		kubectl("kind-kind", "wait", "--for=create", "serviceaccount/default"))
 }
 
@@ -78,7 +79,8 @@ func rebuild(ctx context.Context, builders []builder, rounds int, megabytes int6
 	if err := errors.Join(baseErr, appErr, contest.RandomFile(base, "runtime", megabytes),
 		os.WriteFile(filepath.Join(base, "Dockerfile"), []byte("FROM scratch\nCOPY busybox runtime /\n"), 0o644),
 		os.WriteFile(filepath.Join(app, "Dockerfile"), []byte("FROM bench.invalid/base:1\nCOPY app /\n"), 0o644),
-		contest.InTurn(ctx, []string{"cp", "/bin/busybox", base}, []string{"docker", "build", "--quiet", "--tag=bench.invalid/base:1", base}),
+		contest.InTurn(ctx, []string{"cp", "/bin/busybox", base},
+			[]string{"docker", "build", "--quiet", "--tag=bench.invalid/base:1", base}),
 	); err != nil {
 		return err
 	}

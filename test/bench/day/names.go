@@ -64,15 +64,17 @@ func compareRequests(ctx context.Context) error {
 	loopback := func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:7080")
 	}
+	secure := &http.Transport{DialContext: loopback, TLSClientConfig: &tls.Config{RootCAs: roots}}
 	ways := []way{
 		{direct, "http://" + node + ":30080", new(http.Transport)},
 		{"by name, a new connection", "http://" + byName, &http.Transport{DialContext: loopback, DisableKeepAlives: true}},
 		{"by name, kept alive", "http://" + byName, &http.Transport{DialContext: loopback}},
-		{"by name, HTTPS, kept alive", "https://" + byName, &http.Transport{DialContext: loopback, TLSClientConfig: &tls.Config{RootCAs: roots}}},
+		{"by name, HTTPS, kept alive", "https://" + byName, secure},
 	}
 	missed := timeWays(ctx, "With a route to the node", ways)
 	// This leaves the tunnel only the engine's exec, as under Docker Desktop. The direct request is still there to compare with.
-	const rules = `table ip bench { chain output { type filter hook output priority 0; ip daddr %s tcp dport != { 8443, 30080 } reject; }; }`
+	const rules = `table ip bench { chain output { type filter hook output priority 0
+		ip daddr %s tcp dport != { 8443, 30080 } reject; }; }`
 	if _, err := contest.Execute(ctx, strings.NewReader(fmt.Sprintf(rules, node)), "nft", "-f", "-"); err != nil {
 		return err
 	}

@@ -25,7 +25,8 @@ func TestShellsGetTheValues(t *testing.T) {
 				value += string(letters[random.IntN(len(letters))])
 			}
 			script := filepath.Join(t.TempDir(), "script")
-			if err := os.WriteFile(script, []byte(shell.Script([]Variable{{"KEPT", value}, {"GONE", ""}, {"NEVER", ""}})), 0o600); err != nil {
+			lines := shell.Script([]Variable{{"KEPT", value}, {"GONE", ""}, {"NEVER", ""}})
+			if err := os.WriteFile(script, []byte(lines), 0o600); err != nil {
 				t.Fatal(err)
 			}
 			command := exec.CommandContext(t.Context(), name, "-c", strings.Replace(shell.Apply, "COMMAND", "cat "+script, 1)+" && env")

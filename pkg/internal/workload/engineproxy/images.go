@@ -78,7 +78,8 @@ func (e entries) only(listed []object) []object {
 			// A client shows a digest whose repository has no tag as one more image.
 			setField(item, "RepoDigests", slices.DeleteFunc(imageOf(item).RepoDigests, func(digest string) bool {
 				repository, _, _ := strings.Cut(digest, "@")
-				return !slices.ContainsFunc(names, func(name string) bool { return name == digest || strings.HasPrefix(name, repository+":") })
+				return !slices.Contains(names, digest) &&
+					!slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, repository+":") })
 			}))
 			if _, has := item["Names"]; has {
 				setField(item, "Names", names)

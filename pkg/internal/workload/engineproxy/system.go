@@ -24,7 +24,8 @@ func (r router) pruneSystem(c call) error {
 		if err != nil {
 			return err
 		}
-		if *part.into, err = ask[json.RawMessage](c.r.Context(), r.api, http.MethodPost, c.prefix+"/"+part.kind+"/prune", query); err != nil {
+		*part.into, err = ask[json.RawMessage](c.r.Context(), r.api, http.MethodPost, c.prefix+"/"+part.kind+"/prune", query)
+		if err != nil {
 			return err
 		}
 	}

@@ -50,7 +50,8 @@ func (n Nodes) RemoveUnused(ctx context.Context, names []string) error {
 			for _, image := range node.Images {
 				if slices.Contains(image.RepoTags, name) || slices.Contains(image.RepoDigests, name) {
 					has = true
-					used = used || image.Pinned || inUse[image.ID] || slices.ContainsFunc(image.RepoDigests, func(d string) bool { return inUse[d] })
+					used = used || image.Pinned || inUse[image.ID] ||
+						slices.ContainsFunc(image.RepoDigests, func(d string) bool { return inUse[d] })
 				}
 			}
 		}
