@@ -2,8 +2,9 @@ package apply
 
 import (
 	"context"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"devk/pkg/driver"
 	"devk/pkg/internal/node/etcd"
@@ -34,40 +35,47 @@ type origin struct {
 	host   driver.Host
 	// incoming is nil once the nodes have the snapshot.
 	incoming *prepared.Import
+	// servesAPI returns once pods on the lead control plane can reach the API server through its Service.
+	servesAPI func(context.Context) error
 }
 
+// finisher runs kubeadm's phases, and calls beforeControllers before it lets the controllers start.
+type finisher func(beforeControllers func(context.Context) error) error
+
 // around lets finish run kubeadm's phases amid the snapshot's objects. The control plane starts while the volumes and images are loaded.
-func (o origin) around(ctx context.Context, finish func(beforeControllers func(context.Context) error) error) error {
-	roster := o.states.roster
+func (o origin) around(ctx context.Context, finish finisher) error {
 	names, items, err := o.items()
 	if err != nil {
 		return err
 	}
-	settled, err := snapshot.Settle(items, roster.profile.Nodes, o.states.keys.CA.Cert, time.Now())
+	settled, err := snapshot.Settle(items, o.states.roster.profile.Nodes, o.states.keys.CA.Cert, time.Now())
 	if err != nil {
 		return reason.Snapshot.Wrap(err, "Could not restore the cluster's state")
 	}
-	loading, cancel := context.WithCancel(ctx)
-	var loader sync.WaitGroup
-	var loadErr error
-	loader.Go(func() { loadErr = o.load(loading, names, items) })
-	defer loader.Wait()
-	defer cancel()
+	group, beside := errgroup.WithContext(ctx)
+	loading := &arrivals{ended: make(chan struct{})}
+	group.Go(func() error {
+		if err := o.load(beside, names, loading); err != nil {
+			return err
+		}
+		close(loading.ended)
+		return o.keep(beside, names, items)
+	})
+	group.Go(func() error { return o.fill(beside, settled, loading, finish) })
+	return group.Wait()
+}
 
+// fill gives etcd each kind of object in its turn.
+func (o origin) fill(ctx context.Context, settled snapshot.Settled, loading *arrivals, finish finisher) error {
 	if err := o.put(ctx, "objects", settled.Objects); err != nil {
 		return err
 	}
-	if err := parallel.Each(ctx, roster.where((*member).ServesAPI), func(ctx context.Context, m *member) error {
+	if err := parallel.Each(ctx, o.states.roster.where((*member).ServesAPI), func(ctx context.Context, m *member) error {
 		return m.run(ctx, kubeadm.ReleaseAPIServer)
 	}); err != nil {
 		return err
 	}
-	if err := finish(func(ctx context.Context) error {
-		if loader.Wait(); loadErr != nil {
-			return loadErr
-		}
-		return o.put(ctx, "pods", settled.Pods)
-	}); err != nil {
+	if err := finish(func(ctx context.Context) error { return o.putPods(ctx, settled, loading) }); err != nil {
 		return err
 	}
 	return o.put(ctx, "webhooks", settled.Webhooks)
@@ -85,19 +93,38 @@ func (o origin) items() (names map[string]string, items []etcd.Item, err error) 
 	return names, snapshot.Renamed(o.incoming.Items, names), nil
 }
 
-// load saves the objects last, since they mark the import as whole. A start that finds none imports again.
-func (o origin) load(ctx context.Context, names map[string]string, items []etcd.Item) error {
+func (o origin) load(ctx context.Context, names map[string]string, loading *arrivals) error {
 	if o.incoming == nil {
 		return nil
 	}
 	return o.states.report.Step("import", msg.New("Loading the snapshot's volumes and images"), func() error {
 		outputs, err := parallel.Map(ctx, o.incoming.Nodes, func(ctx context.Context, node prepared.Node) (string, error) {
-			return o.incoming.Load(ctx, node.Name, o.states.roster.named(names[node.Name]).runner)
+			m := o.states.roster.named(names[node.Name])
+			return o.incoming.Load(ctx, node, m.runner, func(images ...string) {
+				if m == o.states.roster.lead() {
+					loading.note(images...)
+				}
+			})
 		})
 		if err != nil {
 			return reason.Snapshot.Wrap(err, "Could not restore the cluster's state")
 		}
 		o.states.passOn(outputs)
+		return nil
+	})
+}
+
+// keep saves the objects last, since they mark the import as whole. A start that finds none imports again.
+func (o origin) keep(ctx context.Context, names map[string]string, items []etcd.Item) error {
+	if o.incoming == nil {
+		return nil
+	}
+	return o.states.report.Span("keeping the snapshot", func() error {
+		if err := parallel.Each(ctx, o.incoming.Nodes, func(ctx context.Context, node prepared.Node) error {
+			return prepared.Keep(ctx, o.states.roster.named(names[node.Name]).runner)
+		}); err != nil {
+			return reason.Snapshot.Wrap(err, "Could not restore the cluster's state")
+		}
 		return o.states.store.Save(o.states.describe(snapshot.Origin), items)
 	})
 }

@@ -200,7 +200,9 @@ func (r *Run) do(ctx context.Context, action plan.Action) (err error) {
 	case plan.FinishKubeadm:
 		return finishKubeadm{
 			topology: r.topology(), keys: r.keys, api: r.api, seeds: r.seeds(), report: report,
-			origin: origin{states: r.states(), host: r.host, incoming: r.incoming},
+			origin: origin{
+				states: r.states(), host: r.host, incoming: r.incoming, servesAPI: r.readiness().waiter(roster.lead()).AwaitAPIService,
+			},
 		}.run(ctx)
 	case plan.JoinEtcd:
 		return joinEtcd{setup: r.nodeSetup(), report: report}.run(ctx, roster.named(action.Node))

@@ -84,6 +84,7 @@ func inPrivateStore(env live.Env, spec state.Spec, work func(*cache.Cache) error
 		if err != nil {
 			return err
 		}
+		store.Temporary = true
 		return work(store)
 	})
 }

@@ -28,6 +28,8 @@ type Cache struct {
 	OnRecord func(name string, content []byte, blobs []Blob)
 	// Incoming, if set, counts as part of the cache already.
 	Incoming Incoming
+	// Temporary is true of a cache that ends with its command, so that its large blobs need not outlast a crash.
+	Temporary bool
 
 	downloads turns
 }

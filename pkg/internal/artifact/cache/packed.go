@@ -125,7 +125,10 @@ func (p Packed) store(write func(file io.Writer) (Blob, error)) error {
 			return err
 		}
 		blob, err := write(file)
-		if err = errors.Join(err, file.Sync(), file.Close()); err != nil || isStored(p.cache.Dir, blob) {
+		if err == nil && !p.cache.Temporary {
+			err = file.Sync()
+		}
+		if err = errors.Join(err, file.Close()); err != nil || isStored(p.cache.Dir, blob) {
 			return err
 		}
 		return moveIn(file.Name(), packedPath(p.cache.Dir, blob))
@@ -146,4 +149,24 @@ func (p Packed) Export(out io.Writer, blob Blob, effort Effort) (layer Blob, err
 		_, err = io.Copy(written, file)
 	}
 	return written.blob(), err
+}
+
+// Has reports whether a blob lies compressed.
+func (p Packed) Has(blob Blob) bool {
+	_, err := os.Stat(packedPath(p.cache.Dir, blob))
+	return err == nil
+}
+
+// Read hands use the compressed form of a blob, and the name of those bytes. Whoever unpacks them has to check the result.
+func (p Packed) Read(blob Blob, use func(packed Blob, content io.Reader) error) error {
+	file, err := os.Open(packedPath(p.cache.Dir, blob))
+	if err != nil {
+		return reason.CacheDamaged.New("A file is missing from the cache").Because(err)
+	}
+	defer file.Close()
+	read := digesting(io.Discard)
+	if _, err := io.Copy(read, file); err != nil {
+		return fmt.Errorf("reading the cache: %w", err)
+	}
+	return use(read.blob(), io.NewSectionReader(file, 0, read.blob().Size))
 }

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -130,4 +131,13 @@ func localTargets(endpoints []discoveryv1.EndpointSlice, node string) (targets [
 		}
 	}
 	return targets
+}
+
+// AwaitAPIService waits until the API server answers the node at the address of the Service kubernetes.
+func (w Waiter) AwaitAPIService(ctx context.Context) error {
+	address := netip.AddrPortFrom(w.Kubernetes.ServiceCIDR.Addr().Next(), 443)
+	return kube.RetryEvery(ctx, 300*time.Millisecond, func() error {
+		return shell.Pipe(ctx, w.Runner, nil, nil,
+			"curl", "--silent", "--insecure", "--noproxy", "*", "--connect-timeout", "0.5", "https://"+address.String()+"/livez")
+	})
 }

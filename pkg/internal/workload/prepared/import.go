@@ -3,11 +3,13 @@ package prepared
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -61,18 +63,26 @@ func (i *Import) eachFile(node Node, part snapshot.Part, visit func(*tar.Header,
 	return i.store.Read(node.Parts[string(part)], func(archive io.Reader) error { return eachChecked(part, archive, visit) })
 }
 
-// Load gives a node the volumes and images that one of the snapshot's nodes had, and keeps both as the node's part of snapshot.Origin.
-// It returns what the node has to tell the user, for snapshot.ReadNotes.
-func (i *Import) Load(ctx context.Context, oldName string, runner driver.Runner) (notes string, _ error) {
-	node := i.Nodes[slices.IndexFunc(i.Nodes, func(node Node) bool { return node.Name == oldName })]
+// Load gives a node the volumes and images that one of the snapshot's nodes had.
+// It tells arrived of the images as the node gets them, and returns what the node has to tell the user, for snapshot.ReadNotes.
+func (i *Import) Load(ctx context.Context, node Node, runner driver.Runner, arrived func(images ...string)) (notes string, _ error) {
 	saved := snapshot.OnNode{Name: snapshot.Origin, Runner: runner}
 	group, beside := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		holder := images.Nodes{Runners: []driver.Runner{runner}, Arch: i.Arch, Store: i.store}
-		return parallel.Each(beside, families(node.Images), func(ctx context.Context, family []ociimage.Image) error {
-			_, err := holder.Load(ctx, images.FromCache(family...), "")
-			return err
-		})
+		// More at once would only starve the control plane, which starts meanwhile.
+		lanes, ctx := errgroup.WithContext(beside)
+		lanes.SetLimit(max(2, runtime.NumCPU()/2))
+		for _, family := range inLoadingOrder(families(node.Images)) {
+			lanes.Go(func() error {
+				loaded, err := holder.Load(ctx, images.FromPacked(family...), "")
+				if err == nil {
+					arrived(loaded.Images...)
+				}
+				return err
+			})
+		}
+		return lanes.Wait()
 	})
 	group.Go(func() (err error) {
 		if err := saved.Begin(beside, node.parts()); err != nil {
@@ -86,11 +96,14 @@ func (i *Import) Load(ctx context.Context, oldName string, runner driver.Runner)
 		notes, err = provision.Output(beside, runner, "systemctl start containerd\n"+install)
 		return snapshot.ExplainMounts(err)
 	})
-	if err := group.Wait(); err != nil {
-		return "", err
-	}
-	_, err := provision.Output(ctx, runner, snapshot.Script(snapshot.Origin, snapshot.PinImages))
+	err := group.Wait()
 	return notes, err
+}
+
+// Keep adds the images that Load has given a node to the node's part of snapshot.Origin. The pods may start meanwhile.
+func Keep(ctx context.Context, runner driver.Runner) error {
+	_, err := provision.Output(ctx, runner, snapshot.Script(snapshot.Origin, snapshot.PinImages))
+	return err
 }
 
 // families groups the images that have the same base. containerd unpacks nothing of an archive until it has all of it,
@@ -106,6 +119,19 @@ func families(all []ociimage.Image) (groups [][]ociimage.Image) {
 		groups[at] = append(groups[at], image)
 	}
 	return groups
+}
+
+// inLoadingOrder begins with the largest group, which takes the longest. The others follow from the smallest up.
+func inLoadingOrder(groups [][]ociimage.Image) [][]ociimage.Image {
+	size := func(group []ociimage.Image) (bytes int64) {
+		for _, layer := range group[0].Layers {
+			bytes += layer.Size
+		}
+		return bytes
+	}
+	slices.SortStableFunc(groups, func(a, b []ociimage.Image) int { return cmp.Compare(size(a), size(b)) })
+	last := max(0, len(groups)-1)
+	return slices.Concat(groups[last:], groups[:last])
 }
 
 // writeParts writes the entries anew, so the node's tar sees just what was checked, and not its own reading of the same bytes.
