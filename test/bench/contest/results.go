@@ -76,7 +76,7 @@ func (r *Report) PrintSeries(table io.Writer, except ...string) {
 func (r *Report) PrintRatios(table io.Writer) {
 	fmt.Fprintln(table, "\nRATIO\tVALUE\tTARGET\tRESULT")
 	for _, ratio := range r.Ratios {
-		fmt.Fprintf(table, "%s\t%.2f\t%.2f\t%s\n", ratio.Name, ratio.Value, ratio.Target,
+		fmt.Fprintf(table, "%s\t%.3f\t%.2f\t%s\n", ratio.Name, ratio.Value, ratio.Target,
 			map[bool]string{true: "met", false: "MISSED"}[ratio.Value <= ratio.Target])
 	}
 }

@@ -88,14 +88,13 @@ func (p platform) contenders(ctx context.Context, trace string) ([]contender, er
 			run: func(ctx context.Context) (func() error, error) { return takeSpare(ctx, from) },
 		},
 	}
-	if _, err := exec.LookPath("kind"); err != nil || os.Getenv("KIND_IMAGE") == "" {
-		fmt.Fprintln(os.Stderr, "kind takes no part: it needs kind on the PATH, and KIND_IMAGE naming a node image from `docker save`")
-		return all, nil //nolint:nilerr // The other contenders can still be compared.
+	image, err := contest.LoadKind(ctx)
+	if image == "" {
+		return all, err
 	}
-	loaded, err := contest.Execute(ctx, nil, "docker", "load", "--quiet", "--input", os.Getenv("KIND_IMAGE"))
 	return append(all, contender{name: kindName, run: func(ctx context.Context) (func() error, error) {
 		end := func() error { return contest.InTurn(ctx, []string{"kind", "delete", "cluster"}) }
-		return end, p.installOnKind(ctx, loaded[strings.LastIndex(loaded, " ")+1:])
+		return end, p.installOnKind(ctx, image)
 	}}), err
 }
 

@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"text/tabwriter"
 	"time"
 
@@ -21,21 +20,12 @@ func main() {
 	jsonTo := flag.String("json", "", "also write the results to this file, after each start")
 	trace := flag.String("trace", "", "keep the trace of the last start from a file here")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *runs, *jsonTo, *trace)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	os.Exit(contest.Run("bench-prepared", func(ctx context.Context) error { return run(ctx, *runs, *jsonTo, *trace) }))
 }
 
 func run(ctx context.Context, runs int, jsonTo, trace string) error {
-	if os.Getenv("LAB") == "" {
-		return errors.New("run this with: make bench-prepared")
-	}
 	p, err := newPlatform(ctx)
-	if err = errors.Join(err, contest.ServeNames(ctx, os.Getenv("LAB_IP"))); err != nil {
+	if err != nil {
 		return err
 	}
 	var results contest.Results

@@ -7,8 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
-	"os/signal"
+	"slices"
 	"time"
 
 	"devk/test/bench/contest"
@@ -26,42 +25,33 @@ func main() {
 	flag.IntVar(&o.row, "row", 20, "starts of three nodes in a row that must be usable at once")
 	flag.DurationVar(&o.idle, "idle", 20*time.Second, "how long to let a cluster settle, and then how long to watch it")
 	flag.StringVar(&o.empty, "empty", "bin/empty", "an empty Go program")
-	flag.StringVar(&o.jsonTo, "json", "", "also write the results to this file")
+	flag.StringVar(&o.jsonTo, "json", "", "also write the results to this file, as they come")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, o)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	os.Exit(contest.Run("bench-start", func(ctx context.Context) error {
+		results := &contest.Results{}
+		save := func() error {
+			report := summarise(results)
+			return report.Save(o.jsonTo)
+		}
+		err := run(ctx, o, results, save)
+		printReport(os.Stdout, summarise(results))
+		return errors.Join(err, save())
+	}))
 }
 
-func run(ctx context.Context, o options) error {
-	if os.Getenv("LAB") == "" {
-		return errors.New("run this with: make bench")
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if err := contest.ServeNames(ctx, os.Getenv("LAB_IP")); err != nil {
-		return err
-	}
-	results := &contest.Results{}
+// run calls save after each contender, so a run that dies keeps what it has measured.
+func run(ctx context.Context, o options, results *contest.Results, save func() error) error {
 	node, err := warmUp(ctx, o, results)
 	if err != nil {
 		return err
 	}
-	contenders := []contender{devk(results), onFreshEngine(variant("devk", []string{"devk"}), nodeRepository), stock(node)}
-	if _, err := exec.LookPath("kind"); err == nil && os.Getenv("KIND_IMAGE") != "" {
-		warm, fresh, err := kind(ctx, results)
-		if err != nil {
-			return err
-		}
-		contenders = append(contenders, warm, fresh)
+	rivals, err := kind(ctx, results)
+	if err != nil {
+		return err
 	}
-
 	three := []string{"devk", "devk-m02", "devk-m03"}
-	contenders = append(contenders, variant(threeNodes, three, "--nodes=3"))
+	contenders := slices.Concat([]contender{devk(results), onFreshEngine(variant("devk", []string{"devk"}), nodeRepository), stock(node)},
+		rivals, []contender{variant(threeNodes, three, "--nodes=3")})
 
 	// Taking turns spreads any drift of the machine over all of them.
 	for round := 1; round <= o.runs; round++ {
@@ -71,7 +61,7 @@ func run(ctx context.Context, o options) error {
 			if round == o.runs && c.name != threeNodes && c.prepare == nil {
 				watchFor = o.idle
 			}
-			if err := c.measure(ctx, node.kubectl, watchFor, results); err != nil {
+			if err := errors.Join(c.measure(ctx, node.kubectl, watchFor, results), save()); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 		}
@@ -82,14 +72,14 @@ func run(ctx context.Context, o options) error {
 			return fmt.Errorf("the floor: %w", err)
 		}
 	}
+	if err := errors.Join(measureSleep(ctx, node.kubectl, o.idle, results), save()); err != nil {
+		return fmt.Errorf("%s: %w", sleeping, err)
+	}
 	for round := 1; round <= o.row; round++ {
 		fmt.Fprintf(os.Stderr, "start %d of %d in a row, with three nodes\n", round, o.row)
-		if err := variant(inARow, three, "--nodes=3").measure(ctx, node.kubectl, 0, results); err != nil {
+		if err := errors.Join(variant(inARow, three, "--nodes=3").measure(ctx, node.kubectl, 0, results), save()); err != nil {
 			return err
 		}
 	}
-
-	report := summarise(results)
-	printReport(os.Stdout, report)
-	return report.Save(o.jsonTo)
+	return nil
 }

@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/shirou/gopsutil/v4/cpu"
 
 	"devk/test/bench/contest"
 )
@@ -47,14 +50,20 @@ func (c contender) measure(ctx context.Context, kubectl string, watchFor time.Du
 			return err
 		}
 	}
-	if err := toUsable(startToUsable, func() error { return c.create(ctx) }); err != nil {
-		return err
+	before, err := machineCPU(ctx)
+	if err == nil {
+		err = toUsable(startToUsable, func() error { return c.create(ctx) })
 	}
-	cpu, _, err := c.usage(ctx)
 	if err != nil {
 		return err
 	}
-	into.Add(c.name, "CPU of the first node during start, s", cpu)
+	after, unread := machineCPU(ctx)
+	ofNode, _, err := c.usage(ctx)
+	if err := errors.Join(err, unread); err != nil {
+		return err
+	}
+	into.Add(c.name, startCPU, after-before)
+	into.Add(c.name, "CPU of the first node during start, s", ofNode)
 	if watchFor > 0 {
 		if err := c.watchIdle(ctx, watchFor, into); err != nil {
 			return err
@@ -74,6 +83,15 @@ func (c contender) measure(ctx context.Context, kubectl string, watchFor time.Du
 	return err
 }
 
+// machineCPU is the time for which all of this computer's cores have worked so far, in seconds.
+func machineCPU(ctx context.Context) (float64, error) {
+	times, err := cpu.TimesWithContext(ctx, false)
+	if err != nil {
+		return 0, fmt.Errorf("reading the computer's CPU time: %w", err)
+	}
+	return times[0].User + times[0].Nice + times[0].System + times[0].Irq + times[0].Softirq, nil
+}
+
 // usage reads the node's cgroup. Memory leaves out the page cache, which is charged to whoever read a file first.
 func (c contender) usage(ctx context.Context) (cpuSeconds, memoryMiB float64, err error) {
 	const script = `cd /sys/fs/cgroup
@@ -90,18 +108,18 @@ fi`
 }
 
 func (c contender) watchIdle(ctx context.Context, duration time.Duration, into *contest.Results) error {
-	var cpu [2]float64
+	var used [2]float64
 	var memory float64
-	for i := range cpu {
+	for i := range used {
 		err := pause(ctx, duration)
 		if err == nil {
-			cpu[i], memory, err = c.usage(ctx)
+			used[i], memory, err = c.usage(ctx)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	into.Add(c.name, idleCPU, 100*(cpu[1]-cpu[0])/duration.Seconds())
+	into.Add(c.name, idleCPU, 100*(used[1]-used[0])/duration.Seconds())
 	into.Add(c.name, idleMemory, memory)
 	return nil
 }

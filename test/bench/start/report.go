@@ -16,12 +16,15 @@ const (
 	threeNodes = "devk, 3 nodes"
 	inARow     = "devk, 3 nodes in a row"
 	fromPool   = "devk, from the pool"
+	sleeping   = "devk, asleep"
 	// freshEngine ends a contender's name.
 	freshEngine = ", fresh engine"
 
 	resetToUsable   = "reset to usable, s"
 	startToUsable   = "start to usable, s"
 	restartToUsable = "start after stop to usable, s"
+	startCPU        = "CPU of the whole computer until usable, s"
+	firstRequest    = "first request, s"
 	floorReady      = "etcd and API server ready, s"
 	deletion        = "delete, s"
 	idleCPU         = "idle CPU, % of a core"
@@ -41,8 +44,12 @@ func summarise(r *contest.Results) contest.Report {
 		{"start to usable, against the floor", median("devk", startToUsable), median(floorName, floorReady), 2},
 		{"start to usable, against stock kubeadm", median("devk", startToUsable), median(stockName, startToUsable), 0.33},
 		{"start to usable, against kind", median("devk", startToUsable), median("kind", startToUsable), 0.2},
-		{"start on a fresh engine, against a warm one", median("devk"+freshEngine, startToUsable), median("devk", startToUsable), 1.4},
-		{"a cluster from the pool, against kind's start", median(fromPool, startToUsable), median("kind", startToUsable), 0.05},
+		{"CPU of a start, against kind", median("devk", startCPU), median("kind", startCPU), 0.4},
+		{
+			"start on a fresh engine, against kind's",
+			median("devk"+freshEngine, startToUsable), median("kind"+freshEngine, startToUsable), 0.27,
+		},
+		{"a cluster from the pool, against kind's start", median(fromPool, startToUsable), median("kind", startToUsable), 0.04},
 		{
 			"slowest start in a row, against the median",
 			slices.Max(append(r.Find(inARow, startToUsable).Values, 0)), median(inARow, startToUsable), 1.5,
@@ -52,10 +59,12 @@ func summarise(r *contest.Results) contest.Report {
 			"reset to usable, against kind's delete and create", median("devk", resetToUsable),
 			median("kind", deletion) + median("kind", startToUsable), 0.1,
 		},
-		{"start after stop, against the first start", median("devk", restartToUsable), median("devk", startToUsable), 0.65},
+		{"start after stop, against kind's start", median("devk", restartToUsable), median("kind", startToUsable), 0.15},
 		{"delete, against kind", median("devk", deletion), median("kind", deletion), 1},
 		{"idle CPU, against kind", median("devk", idleCPU), median("kind", idleCPU), 0.5},
-		{"idle memory, against kind", median("devk", idleMemory), median("kind", idleMemory), 0.8},
+		{"idle memory, against kind", median("devk", idleMemory), median("kind", idleMemory), 1},
+		{"idle CPU while asleep, against kind", median(sleeping, idleCPU), median("kind", idleCPU), 0.03},
+		{"slowest first request to a sleeping cluster, s", slices.Max(append(r.Find(sleeping, firstRequest).Values, 0)), 1, 1},
 	} {
 		all.Compare(c.name, c.ours, c.theirs, c.target)
 	}

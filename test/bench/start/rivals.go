@@ -73,22 +73,21 @@ kubeadm init --config /etc/kubeadm.yaml >&2 && cat /etc/kubernetes/admin.conf`
 	}}
 }
 
-// kind runs with its defaults. KIND_IMAGE is a file from `docker save`, since a new
-// lab has no image and cannot pull one. KIND_CONFIG may name a cluster file.
-func kind(ctx context.Context, into *contest.Results) (warm, fresh contender, err error) {
+// kind runs with its defaults, on a warm engine and on a fresh one. KIND_CONFIG may name a cluster file.
+func kind(ctx context.Context, into *contest.Results) ([]contender, error) {
+	image, err := contest.LoadKind(ctx)
+	if image == "" {
+		return nil, err
+	}
 	file := os.Getenv("KIND_IMAGE")
 	load := []string{"docker", "load", "--quiet", "--input", file}
-	loaded, err := contest.Execute(ctx, nil, load...)
-	if err != nil {
-		return warm, fresh, err
-	}
-	image := loaded[strings.LastIndex(loaded, " ")+1:]
 	create := []string{"kind", "create", "cluster", "--config=" + os.Getenv("KIND_CONFIG"), "--image=" + image}
 	remove := []string{"kind", "delete", "cluster"}
-	warm = contender{
+	warm := contender{
 		name: "kind", containers: []string{"kind-control-plane"},
 		create: func(ctx context.Context) error { return contest.InTurn(ctx, create) },
 		remove: func(ctx context.Context) error { return contest.InTurn(ctx, remove) },
 	}
-	return warm, onFreshEngine(warm, image, load), errors.Join(addSize("kind", file, into), contest.InTurn(ctx, create, remove))
+	return []contender{warm, onFreshEngine(warm, image, load)},
+		errors.Join(addSize("kind", file, into), contest.InTurn(ctx, create, remove))
 }
