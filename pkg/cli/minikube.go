@@ -59,7 +59,7 @@ func minikubeFlagTable() []minikubeFlag {
 		ignoredSwitches(`auto-update-drivers cache-images disable-coredns-log disable-driver-mounts disable-metrics
 			disable-optimizations dns-proxy enable-default-cni force-systemd host-dns-resolver hyperv-use-external-switch interactive
 			native-ssh no-vtx-check preload rootless skip-audit`),
-		ignoredValues(`auto-pause-interval cri-socket host-only-nic-type hyperkit-vpnkit-sock hyperkit-vsock-ports
+		ignoredValues(`cri-socket host-only-nic-type hyperkit-vpnkit-sock hyperkit-vsock-ports
 			hyperv-external-adapter hyperv-virtual-switch log_dir log_file mount-9p-version mount-ip mount-msize mount-port mount-type
 			nat-nic-type preload-source qemu-firmware-path socket-vmnet-client-path socket-vmnet-path stderrthreshold user uuid`))
 }

@@ -35,7 +35,7 @@ func startGroups(all drivers.Set) []flagGroup {
 		{"API server", strings.Fields(
 			`apiserver-port apiserver-host-port apiserver-names apiserver-ips admission-plugins runtime-config`)},
 		{"More settings of the cluster", strings.Fields(
-			`feature-gates extra-config kubeadm-patch containerd-patch install-addons namespace kind-name`)},
+			`feature-gates extra-config kubeadm-patch containerd-patch install-addons auto-pause-interval namespace kind-name`)},
 		{"Only for some drivers", slices.Sorted(slices.Values(ofDrivers))},
 	}
 }

@@ -20,6 +20,7 @@ host: {{.Host}}
 kubelet: {{.Kubelet}}
 {{if not .Worker}}apiserver: {{.APIServer}}
 kubeconfig: {{.Kubeconfig}}
+{{end}}{{if .Asleep}}auto-pause: Asleep
 {{end}}{{with .Agent}}agent: {{.}}
 {{end}}
 `

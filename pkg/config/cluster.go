@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"reflect"
 	"slices"
+	"time"
 
 	"devk/pkg/driver"
 )
@@ -71,16 +72,17 @@ type Cluster struct {
 	Images []string `flag:"images" key:"images" format:"images" help:"Images to load into every node, from your engine or else from their registries"`
 	Charts []Chart
 
-	Bundle             *string  `flag:"bundle" key:"bundle" format:"bundle" help:"A bundle to take Kubernetes from: a file, or oci://REFERENCE in a registry"`
-	KitSource          *string  `flag:"kit-source" key:"kitSource" format:"source" help:"Where to get Kubernetes if it is not cached: auto, upstream or packages (default auto)"`
-	ImageRepository    *string  `flag:"image-repository" key:"imageRepository" format:"repository" help:"Mirror of registry.k8s.io to fetch Kubernetes' images from"`
-	BinaryMirror       *string  `flag:"binary-mirror" key:"binaryMirror" format:"mirror" help:"Mirror of https://dl.k8s.io/release to fetch Kubernetes' programs from"`
-	RegistryLogins     []string `flag:"registry-login" key:"registryLogins" format:"registries" help:"Registries that pods may pull from with your Docker login, which is copied to the node at each start"`
-	RegistryMirrors    []string `flag:"registry-mirror" key:"registryMirrors" format:"registry mirrors" help:"Mirrors for the nodes: a URL for Docker Hub, or REGISTRY=URL"`
-	InsecureRegistries []string `flag:"insecure-registry" key:"insecureRegistries" format:"insecure registries" help:"Registries that nodes may use without TLS or with any certificate, as HOST[:PORT] or a range of addresses"`
-	HostImages         *bool    `flag:"host-images" key:"hostImages" format:"bool" help:"Let nodes take any image from this computer's Docker or Podman before they ask a registry"`
-	PullCache          *string  `flag:"pull-cache" key:"pullCache" format:"limit" help:"How much to keep of what nodes pull without a login, for all clusters: a size, or off (default 10g)"`
-	CACertFiles        []string `flag:"ca-cert" key:"caCerts" format:"files" help:"PEM file of a CA that downloads and nodes should trust; may be repeated"`
+	Bundle             *string        `flag:"bundle" key:"bundle" format:"bundle" help:"A bundle to take Kubernetes from: a file, or oci://REFERENCE in a registry"`
+	KitSource          *string        `flag:"kit-source" key:"kitSource" format:"source" help:"Where to get Kubernetes if it is not cached: auto, upstream or packages (default auto)"`
+	ImageRepository    *string        `flag:"image-repository" key:"imageRepository" format:"repository" help:"Mirror of registry.k8s.io to fetch Kubernetes' images from"`
+	BinaryMirror       *string        `flag:"binary-mirror" key:"binaryMirror" format:"mirror" help:"Mirror of https://dl.k8s.io/release to fetch Kubernetes' programs from"`
+	RegistryLogins     []string       `flag:"registry-login" key:"registryLogins" format:"registries" help:"Registries that pods may pull from with your Docker login, which is copied to the node at each start"`
+	RegistryMirrors    []string       `flag:"registry-mirror" key:"registryMirrors" format:"registry mirrors" help:"Mirrors for the nodes: a URL for Docker Hub, or REGISTRY=URL"`
+	InsecureRegistries []string       `flag:"insecure-registry" key:"insecureRegistries" format:"insecure registries" help:"Registries that nodes may use without TLS or with any certificate, as HOST[:PORT] or a range of addresses"`
+	HostImages         *bool          `flag:"host-images" key:"hostImages" format:"bool" help:"Let nodes take any image from this computer's Docker or Podman before they ask a registry"`
+	PullCache          *string        `flag:"pull-cache" key:"pullCache" format:"limit" help:"How much to keep of what nodes pull without a login, for all clusters: a size, or off (default 10g)"`
+	AutoPauseInterval  *time.Duration `flag:"auto-pause-interval" key:"autoPauseInterval" format:"interval" help:"How long a cluster with the addon auto-pause may go unused before it sleeps (default 1m)"`
+	CACertFiles        []string       `flag:"ca-cert" key:"caCerts" format:"files" help:"PEM file of a CA that downloads and nodes should trust; may be repeated"`
 	// CACerts is PEM. The content of CACertFiles is added to it.
 	CACerts *string
 

@@ -71,6 +71,7 @@ func formats() map[string]Format {
 		"kind name":       single("name", "kind", parseKindName),
 		"namespace":       single("name", "shop", parseNamespace),
 		"proxy mode":      single("mode", "nftables", parseProxyMode),
+		"interval":        single("duration", "5m", parseInterval),
 		"limit":           single("size", "20g", parseLimit),
 		"port range":      single("from-to", "20000-32767", parseNodePortRange),
 		"driver":          single("name", "docker", asTyped),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -109,6 +110,14 @@ func parseReplicas(text string) (uint16, error) {
 		return 0, errors.New("it is not a number from 1 up")
 	}
 	return uint16(count), nil
+}
+
+func parseInterval(text string) (time.Duration, error) {
+	interval, err := time.ParseDuration(text)
+	if err != nil || interval <= 0 {
+		return 0, errors.New("it is not a length of time with its unit")
+	}
+	return interval, nil
 }
 
 func parseNamespace(text string) (string, error) {

@@ -9,8 +9,10 @@ import (
 	"devk/pkg/internal/nodeagent/ingressdns"
 	"devk/pkg/internal/nodeagent/loadbalancer"
 	"devk/pkg/internal/nodeagent/nginx"
+	"devk/pkg/internal/nodeagent/pace"
 	"devk/pkg/internal/nodeagent/policy"
 	"devk/pkg/internal/nodeagent/servicenames"
+	"devk/pkg/internal/nodeagent/sleep"
 	"devk/pkg/internal/nodeagent/spec"
 	"devk/pkg/internal/nodeagent/volumes"
 )
@@ -27,6 +29,11 @@ func jobsOf(c spec.Config) (jobs []job) {
 		}
 	}
 	add(c.Endpoint != nil, job{"endpoint", spec.Config{Address: c.Address, Endpoint: c.Endpoint}, endpoint.Run})
+	withSleep := common
+	withSleep.Sleep = c.Sleep
+	add(c.Sleep != nil && c.Leads(), job{"sleep", withSleep, sleep.Lead})
+	add(c.Sleep != nil && !c.Leads(), job{"sleep", withSleep, sleep.Follow})
+	add(c.Paces, job{"pace", common, pace.Run})
 	add(c.Leads(), job{"access", common, access.Run})
 	add(c.Policies != nil, job{spec.PoliciesJob, withPolicies, policy.Run})
 	add(c.Policies == nil, job{"remove-policies", spec.Config{}, func(context.Context, *api.Client, spec.Config) error {

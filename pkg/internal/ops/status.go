@@ -16,6 +16,7 @@ import (
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/node/pki"
 	"devk/pkg/internal/node/provision"
+	"devk/pkg/internal/nodeagent/spec"
 	"devk/pkg/internal/report/reason"
 	"devk/pkg/internal/state"
 	"devk/pkg/internal/sys/parallel"
@@ -44,6 +45,8 @@ type Status struct {
 	Kubeconfig string
 	// Worker is true of a node with no control plane.
 	Worker bool
+	// Asleep is true of a control plane that sleeps. It counts as running, since it answers the next request.
+	Asleep bool `json:",omitempty"`
 	// Agent is the state of the host agent, in the status of the first node if that runs and the agent has jobs.
 	Agent string `json:",omitempty"`
 	// Unserved is true if the node lacks something that the host agent should give it, beyond the cache of pulled layers.
@@ -81,7 +84,14 @@ func NodeStatus(ctx context.Context, c *live.Cluster, node state.Node) (status S
 			cancel()
 		}
 	})
-	status.APIServer, problem = apiServerState(ctx, c, found.APIAddress)
+	// A question to the API server would wake a cluster that sleeps.
+	maySleep := c.Profile.Addons[state.AutoPauseAddon]
+	if maySleep {
+		group.Wait()
+	}
+	if status.Asleep = maySleep && inside.asleep; !status.Asleep {
+		status.APIServer, problem = apiServerState(ctx, c, found.APIAddress)
+	}
 	switch group.Wait(); {
 	case inside.paused:
 		status.APIServer, problem = Paused, nil
@@ -162,6 +172,7 @@ var statusScript string
 type inside struct {
 	kubelet string
 	paused  bool
+	asleep  bool
 	// down names the parts of the control plane that do not answer.
 	down string
 }
@@ -169,7 +180,8 @@ type inside struct {
 func lookInside(ctx context.Context, c *live.Cluster, node state.Node, machine driver.Machine) inside {
 	var output string
 	err := c.Nodes().Connected(ctx, machine, func(runner driver.Runner) (err error) {
-		variables := ready.Waiter{Kubernetes: c.Profile.Kubernetes, Node: node}.HealthVars() + shell.Vars("paused", provision.PausedFile)
+		variables := ready.Waiter{Kubernetes: c.Profile.Kubernetes, Node: node}.HealthVars() +
+			shell.Vars("paused", provision.PausedFile, "asleep", spec.AsleepMark)
 		output, err = shell.Output(ctx, runner, variables+statusScript)
 		return err
 	})
@@ -182,6 +194,9 @@ func lookInside(ctx context.Context, c *live.Cluster, node state.Node, machine d
 		found.kubelet = Running
 	}
 	found.paused = rest == "paused"
+	if found.asleep = rest == "asleep"; found.asleep {
+		found.down = ""
+	}
 	return found
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"devk/pkg/config"
@@ -22,7 +23,7 @@ func ForAddon(goal Goal, seen Observations) (Plan, error) {
 	name, enable := goal.Addon, goal.Wanted.Addons[goal.Addon]
 	var change Action = RemoveAddon{Name: name, Named: true, Destroys: seen.DataAtRisk[name]}
 	if enable {
-		if problem := seen.BrokenAddons[name]; problem != nil {
+		if problem := cmp.Or(seen.BrokenAddons[name], checkAutoPause(p.Profile)); problem != nil {
 			return Plan{}, problem
 		}
 		if !state.IsFolder(name) {
@@ -116,4 +117,13 @@ func (p *planner) addonRemovals() (removals []Action) {
 		}
 	}
 	return removals
+}
+
+// checkAutoPause refuses to let a cluster sleep whose etcd members or control planes would each take the others for dead.
+func checkAutoPause(profile *state.Profile) error {
+	if !profile.Addons[state.AutoPauseAddon] || profile.Nodes[0].Core() && state.Count(profile.Nodes, state.Node.Core) == 1 {
+		return nil
+	}
+	return reason.Usage.New("The addon auto-pause needs a cluster whose first node is its only control plane").
+		WithFix("Do without the addon, and use devk pause.")
 }

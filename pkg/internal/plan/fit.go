@@ -152,7 +152,7 @@ func (p *planner) fitFeatures() error {
 			wanted.PublishedRegistry = wanted.RegistryPort
 		}
 	}
-	return wanted.CheckPorts()
+	return cmp.Or(checkAutoPause(wanted), wanted.CheckPorts())
 }
 
 // fitImageServer does without an image server where nodes cannot reach this computer, unless a setting depends on it.

@@ -17,6 +17,7 @@ const (
 	IngressAddon       = "ingress"
 	IngressDNSAddon    = "ingress-dns"
 	GatewayAddon       = "gateway"
+	AutoPauseAddon     = "auto-pause"
 	RegistryAddon      = "registry"
 )
 

@@ -3,6 +3,7 @@ package state
 
 import (
 	"net/netip"
+	"time"
 
 	"devk/pkg/config"
 	"devk/pkg/driver"
@@ -51,6 +52,8 @@ type Spec struct {
 	HostImages         bool            `json:"HostImages,omitempty"`
 	// PullCache is a number of MiB. Anything else turns the cache off.
 	PullCache string `json:"PullCache,omitempty"`
+	// AutoPauseInterval is zero for the default.
+	AutoPauseInterval time.Duration `json:"AutoPauseInterval,omitempty"`
 	// RegistryPort is the registry addon's on this computer.
 	RegistryPort uint16 `json:"RegistryPort"`
 	// PublishedRegistry is the RegistryPort that the first node was created with, or zero if it had no registry then.

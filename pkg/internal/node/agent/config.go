@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
+	"time"
 
 	settings "devk/pkg/config"
 	"devk/pkg/internal/node/pki"
@@ -18,6 +20,8 @@ func Config(p *state.Profile, node state.Node, keys pki.Bundle, apiAddress strin
 		SharedVolumes: p.Addons[state.StorageAddon],
 		NginxClass:    p.Addons[state.IngressAddon],
 		IngressDNS:    p.Addons[state.IngressDNSAddon],
+		// On a slow host, watching for the two programs would cost more than it saves.
+		Paces: node.ControlPlane && !p.VirtualIP.IsValid() && slowdown <= 1,
 	}
 	// A hosts file that is mounted is this computer's own.
 	if !p.Mounted(node, "/etc/hosts") {
@@ -43,7 +47,23 @@ func Config(p *state.Profile, node state.Node, keys pki.Bundle, apiAddress strin
 			}
 		}
 	}
+	if p.Addons[state.AutoPauseAddon] {
+		config.Sleep = sleep(p)
+	}
 	return config
+}
+
+func sleep(p *state.Profile) *spec.Sleep {
+	sleep := &spec.Sleep{
+		Interval: cmp.Or(p.AutoPauseInterval, time.Minute), Nodes: map[string][]netip.Addr{},
+		Ranges: slices.Concat(p.Kubernetes.PodRanges(), p.Kubernetes.ServiceRanges()),
+	}
+	for _, node := range p.Nodes {
+		if node.IP.IsValid() {
+			sleep.Nodes[node.Name] = node.Addresses()
+		}
+	}
+	return sleep
 }
 
 // pool lists the addresses that are free for Services.

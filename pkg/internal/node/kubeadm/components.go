@@ -115,7 +115,7 @@ func (c components) etcdFlags() []argument {
 		return []argument{c.rareProgressNotices()}
 	default:
 		// A lone member still waits out an election timeout before it votes for itself.
-		return []argument{{"heartbeat-interval", "100"}, {"election-timeout", "500"}, c.rareProgressNotices()}
+		return []argument{{"heartbeat-interval", "40"}, {"election-timeout", "200"}, c.rareProgressNotices()}
 	}
 }
 
@@ -165,13 +165,12 @@ func sorted(values map[string]string) []argument {
 }
 
 func (c components) environment(component string) []argument {
-	// Go's default lets each heap grow to twice what it holds.
-	garbage := "50"
+	own := []argument{}
 	if c.emulated {
 		// An emulated machine is short of CPU long before it is short of memory.
-		garbage = "300"
+		own = append(own, argument{"GOGC", "300"})
 	}
-	return override([]argument{{"GOGC", garbage}}, sorted(c.node.Components[component].Env))
+	return override(own, sorted(c.node.Components[component].Env))
 }
 
 func (c components) volumes(component string) []volume {

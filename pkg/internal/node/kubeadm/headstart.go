@@ -79,8 +79,13 @@ func (h headStart) createSystemPods(ctx context.Context) error {
 		}
 		// Each replica gets a control plane of its own.
 		controlPlanes := slices.DeleteFunc(slices.Clone(h.nodes), func(node state.Node) bool { return !node.ControlPlane })
+		// The kubelet's first probe always comes too early, and its next a second later. A lone replica has no other to leave the work to.
+		template := *set.Spec.Template.DeepCopy()
+		if *set.Spec.Replicas == 1 {
+			template.Spec.Containers[0].ReadinessProbe = nil
+		}
 		for _, node := range controlPlanes[:min(len(controlPlanes), int(*set.Spec.Replicas))] {
-			if err := createPod(ctx, h.client, node, set.Spec.Template, ownedBy(&set.ObjectMeta, "ReplicaSet")); err != nil {
+			if err := createPod(ctx, h.client, node, template, ownedBy(&set.ObjectMeta, "ReplicaSet")); err != nil {
 				return err
 			}
 		}

@@ -65,6 +65,13 @@ type phases struct {
 }
 
 func (p phases) run(ctx context.Context) error {
+	// The node agent keeps the two programs waiting, so their containers can be made while the API server leaves a core free.
+	paced := p.New && p.BeforeControllers == nil && !p.sharedAddress && !p.emulated
+	if paced {
+		if _, err := shell.Output(ctx, p.ControlPlanes[0], releaseScript); err != nil {
+			return reason.Bootstrap.Wrap(err, "kubeadm could not set up {part}", "part", "controllers")
+		}
+	}
 	if err := p.Report.Span("API server serves", func() error { return p.awaitAPI(ctx) }); err != nil {
 		return err
 	}
@@ -97,6 +104,9 @@ func (p phases) run(ctx context.Context) error {
 		}
 		beside("system pods", func() error { return p.headStart.createSystemPods(ctx) })
 		beside("the controllers' accounts", func() error { return createAccounts(ctx, p.Client) })
+		if paced {
+			return nil
+		}
 		if p.BeforeControllers != nil {
 			if err := p.BeforeControllers(ctx); err != nil {
 				return err

@@ -131,7 +131,7 @@ func Ensure(profileDir string, nodes map[string][]netip.Addr, now time.Time) (Bu
 		renew(pair, nil, x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, KeyUsage: x509.KeyUsageCertSign})
 	}
 	renew(&bundle.Admin, &bundle.CA, client("devk-user", "system:masters"))
-	renew(&bundle.LeaderAgent, &bundle.CA, client("devk:leader-agent", "system:masters"))
+	renew(&bundle.LeaderAgent, &bundle.CA, client(spec.LeaderName, "system:masters"))
 	renew(&bundle.Health, nil, server("localhost", nil))
 	old := bundle.Nodes
 	bundle.Nodes = make(map[string]NodeKeys, len(nodes))
@@ -139,7 +139,7 @@ func Ensure(profileDir string, nodes map[string][]netip.Addr, now time.Time) (Bu
 		keys := old[name]
 		renew(&keys.Serving, &bundle.CA, server(name, addresses))
 		renew(&keys.Client, &bundle.CA, client("system:node:"+name, "system:nodes"))
-		renew(&keys.Agent, &bundle.CA, client("devk:node-agent:"+name, spec.Group))
+		renew(&keys.Agent, &bundle.CA, client(spec.AgentPrefix+name, spec.Group))
 		bundle.Nodes[name] = keys
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -128,4 +129,19 @@ func (c *Client) ClusterRoles() Kind[*rbacv1.ClusterRole] {
 // ClusterRoleBindings reaches objects of the kind ClusterRoleBinding.
 func (c *Client) ClusterRoleBindings() Kind[*rbacv1.ClusterRoleBinding] {
 	return kindOf[rbacv1.ClusterRoleBinding, rbacv1.ClusterRoleBindingList](c, rbacv1.SchemeGroupVersion, "clusterrolebindings")
+}
+
+// Nodes reaches objects of the kind Node.
+func (c *Client) Nodes() Kind[*corev1.Node] {
+	return kindOf[corev1.Node, corev1.NodeList](c, corev1.SchemeGroupVersion, "nodes")
+}
+
+// Jobs reaches objects of the kind Job.
+func (c *Client) Jobs() Kind[*batchv1.Job] {
+	return kindOf[batchv1.Job, batchv1.JobList](c, batchv1.SchemeGroupVersion, "jobs")
+}
+
+// CronJobs reaches objects of the kind CronJob.
+func (c *Client) CronJobs() Kind[*batchv1.CronJob] {
+	return kindOf[batchv1.CronJob, batchv1.CronJobList](c, batchv1.SchemeGroupVersion, "cronjobs")
 }

@@ -59,6 +59,9 @@ type Config struct {
 	SharedVolumes bool      `json:"sharedVolumes,omitempty"`
 	NginxClass    bool      `json:"nginxClass,omitempty"`
 	IngressDNS    bool      `json:"ingressDNS,omitempty"`
+	Sleep         *Sleep    `json:"sleep,omitempty"`
+	// Paces is true if the agent holds back the controller manager and the scheduler until the API server is healthy.
+	Paces bool `json:"paces,omitempty"`
 }
 
 // Leads reports whether this node is the leader.

@@ -92,6 +92,7 @@ func All() []Addon {
 	cilium, ciliumImages := extras.Cilium()
 	headlamp, headlampImages := extras.Headlamp()
 	return []Addon{
+		{Name: state.AutoPauseAddon, Summary: "Sleep while nobody uses the cluster", manifests: []string{"auto-pause.yaml"}},
 		{Name: "buildkit", Summary: "BuildKit, to build images with no engine on this computer", Images: []extras.Image{extras.BuildKit()}},
 		{
 			Name: config.CalicoCNI, Summary: "Calico as the pod network, for a cluster that is made with --cni=calico",
