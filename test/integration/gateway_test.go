@@ -38,6 +38,7 @@ func TestWaysIn(t *testing.T) {
 	u.deployWeb()
 	u.kubectl("create", "ingress", "web", "--rule=ingress.test/*=web:80")
 	t.Run("ingress-dns", func(t *testing.T) { testIngressDNS(u.in(t)) })
+	t.Run("dashboard", func(t *testing.T) { testDashboardGuard(u.in(t)) })
 	t.Run("gateway", func(t *testing.T) { testGateway(u.in(t)) })
 }
 

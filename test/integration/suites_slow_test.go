@@ -69,6 +69,8 @@ func TestSuiteOfKubebuilder(t *testing.T) {
 	u.timeout = time.Hour
 	project := filepath.Join(dir, "project")
 	u.run("cp", "--archive", scaffold, project)
+	// The project's Makefile would fetch its tools again unless their links have the project's own path in them.
+	u.run("bash", "-ec", `for tool in "$0"/bin/*-v*; do ln -sf "$tool" "${tool%-v*}"; done`, project)
 
 	registry := u.plainRegistry()
 	u.eventually(":5077", "ss", "--listening", "--tcp", "--numeric")
@@ -89,9 +91,8 @@ func TestSuiteOfKubebuilder(t *testing.T) {
 	writeFile(t, utils, published.ReplaceAllLiteralString(readFile(t, utils), local+"%.0s"))
 	u.importBuildImages(regexp.MustCompile(`golang:[\d.]+`).FindString(readFile(t, filepath.Join(project, "Dockerfile"))))
 
-	// The project's .dockerignore needs BuildKit.
 	began := time.Now()
-	output := u.with("DEVK_DRIVER=docker", "DEVK_REGISTRY_MIRROR=http://"+registry, "DEVK_INSECURE_REGISTRY="+registry, "DOCKER_BUILDKIT=1").
+	output := u.with("DEVK_DRIVER=docker", "DEVK_REGISTRY_MIRROR=http://"+registry, "DEVK_INSECURE_REGISTRY="+registry, "NO_COLOR=1").
 		run("make", "--directory="+project, "test-e2e")
 	t.Logf("make test-e2e took %v:\n%s", time.Since(began).Round(time.Second), output)
 	wantIn(t, output, "installing CertManager", "Creating Kind cluster", "SUCCESS!", "0 Failed", "0 Skipped")
@@ -120,6 +121,6 @@ func (u user) importBuildImages(golang string) {
 		mkdir bin tmp
 		cp /bin/busybox bin/sh
 		cp --recursive --dereference "$(go env GOROOT)" go
-		tar -c bin tmp go | docker import --change "ENV PATH=/go/bin:/bin HOME=/tmp GOPROXY=$2 GOFLAGS=-buildvcs=false" - "$1"
+		tar -c bin tmp go | docker import --change "ENV PATH=/go/bin:/bin HOME=/tmp GOGC=400 GOPROXY=$2 GOFLAGS=-buildvcs=false" - "$1"
 		tar -c tmp | docker import - gcr.io/distroless/static:nonroot`, u.t.TempDir(), golang, modules.URL)
 }
