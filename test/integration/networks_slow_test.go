@@ -28,10 +28,10 @@ func testCalico(u user, family string) {
 	began := time.Now()
 	u.devk("start", "--driver=docker", "--nodes=2", "--cni=calico", "--ip-family="+family, "--addons=ingress")
 	t.Logf("two nodes with Calico started in %v", time.Since(began).Round(time.Second))
-	wantEqual(t, "Calico's ready pods", u.kubectl("get", "pods", "--namespace=kube-system", "--selector=k8s-app=calico-node",
-		"--output=jsonpath={.items[*].status.containerStatuses[*].ready}"), "true true")
-	u.wantDevkOutOfTheWay("devk")
-	u.wantDevkOutOfTheWay("devk-m02")
+	for _, node := range []string{"devk", "devk-m02"} {
+		wantIn(t, u.devk("ssh", "--node="+node, "--", "curl --silent --include localhost:9099/readiness"), "200 OK")
+		u.wantDevkOutOfTheWay(node)
+	}
 	u.refused([]string{"addons", "disable", "calico"}, 14, "pod network")
 
 	// The app runs on the second node, and its clients on the first.
@@ -65,6 +65,13 @@ func testCalico(u user, family string) {
 	u.loadToolbox()
 	u.deployWeb()
 	u.wantPoliciesEnforced()
+
+	// A copy has other nodes, and Calico's records of the old ones.
+	u.devk("start", "--profile=copy", "--driver=docker", "--from=cluster://devk")
+	u.devk("stop")
+	u = u.with("DEVK_PROFILE=copy")
+	u.eventually(webPage, fetchWeb("friend")...)
+	u.eventually(blocked, fetchWeb("stranger")...)
 }
 
 // TestMakersCiliumNeeds does not run Cilium, whose agent would change this computer's kernel. Its images are empty here. The

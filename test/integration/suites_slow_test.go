@@ -92,7 +92,7 @@ func TestSuiteOfKubebuilder(t *testing.T) {
 	u.importBuildImages(regexp.MustCompile(`golang:[\d.]+`).FindString(readFile(t, filepath.Join(project, "Dockerfile"))))
 
 	began := time.Now()
-	output := u.with("DEVK_DRIVER=docker", "DEVK_REGISTRY_MIRROR=http://"+registry, "DEVK_INSECURE_REGISTRY="+registry, "NO_COLOR=1").
+	output := u.with("DEVK_DRIVER=docker", "DEVK_REGISTRY_MIRROR=http://"+registry, "DEVK_INSECURE_REGISTRY="+registry).
 		run("make", "--directory="+project, "test-e2e")
 	t.Logf("make test-e2e took %v:\n%s", time.Since(began).Round(time.Second), output)
 	wantIn(t, output, "installing CertManager", "Creating Kind cluster", "SUCCESS!", "0 Failed", "0 Skipped")

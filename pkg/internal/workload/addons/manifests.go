@@ -16,7 +16,6 @@ import (
 
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/nodeagent/spec"
-	"devk/pkg/internal/state"
 )
 
 // objects returns what the addon consists of, given its published manifests and the name of each of its images.
@@ -82,7 +81,7 @@ func (a Addon) Digest() (string, error) {
 		_, _ = io.WriteString(sum, a.published.Key()+embeddedFile(a.values)+embeddedFile(a.edits))
 	}
 	a.edits = ""
-	objects, err := a.objects(Facts{Ingress: true, Gateway: a.Name == state.GatewayAddon}, nil, images)
+	objects, err := a.objects(Facts{Ingress: true, Gateway: true}, nil, images)
 	for _, object := range objects {
 		sum.Write(object.JSON)
 	}
