@@ -84,7 +84,7 @@ test-vm: prepare
 	$(INTEGRATION) -run=$(VM_TESTS)
 
 test-all: test-unit prepare
-	$(LAB) run scripts/go-test -count=1 -timeout=4h -tags=integration,slow ./test/integration
+	$(LAB) run scripts/go-test -count=1 -timeout=4h -tags=integration,slow -skip='^Test(Makers|SuiteOfKubebuilder)' ./test/integration
 
 FUZZTIME ?= 2m
 fuzz: go

@@ -1,11 +1,10 @@
 .PHONY: conformance-gateway test-kubebuilder test-makers
 
 # Other projects' own tests. They take minutes to compile, so CI runs none of them.
-conformance-gateway: export DEVK_LAB_SUITES := gateway
+conformance-gateway test-all: export DEVK_LAB_SUITES := gateway
 test-kubebuilder: export DEVK_LAB_SUITES := kubebuilder
 # The project's .dockerignore needs BuildKit, which the system's Docker may lack.
 test-kubebuilder: export DEVK_LAB_DOCKER := current
-test-all: export DEVK_LAB_SUITES := gateway kubebuilder
 conformance-gateway test-kubebuilder test-makers: export DEVK_LAB_PARTS := day docker engines suites tools
 conformance-gateway test-kubebuilder test-makers: export DEVK_LAB_VERSIONS :=
 

@@ -87,7 +87,7 @@ func TestMakersCiliumNeeds(t *testing.T) {
 	wantIn(t, inSystem("get", "configmap/cilium-config", "--output=yaml"),
 		"ipam: kubernetes", "cni-chaining-mode: portmap", `kube-proxy-replacement: "false"`, `enable-ipv6: "false"`)
 	wantNotIn(t, u.kubectl("get", "secrets", "--all-namespaces"), "cilium", "hubble")
-	wantEqual(t, "the nodes' ranges", u.kubectl("get", "nodes", "--output=jsonpath={.items[*].spec.podCIDR}"), "10.244.0.0/24 10.244.1.0/24")
+	wantEqual(t, "pod ranges", u.kubectl("get", "nodes", "--output=jsonpath={.items[*].spec.podCIDR}"), "10.244.0.0/24 10.244.1.0/24")
 
 	namespaces := map[string]bool{u.run("readlink", "/proc/self/ns/cgroup"): true}
 	for _, node := range []string{"devk", "devk-m02"} {
