@@ -82,6 +82,16 @@ func testNames(u user) {
 		u.awaitPage(webPage, secure(url), "--cacert", u.devk("tunnel", "ca"))
 	}
 
+	// Gateway API comes to the cluster while the tunnel is on.
+	u.devk("addons", "enable", "gateway")
+	u.apply(`{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: front},
+  spec: {gatewayClassName: traefik, listeners: [{name: http, protocol: HTTP, port: 80}]}}
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: web},
+  spec: {parentRefs: [{name: front}], hostnames: ["*.routed.localhost"], rules: [{backendRefs: [{name: web, port: 80}]}]}}`)
+	u.awaitPage(webPage, "http://a.routed.localhost"+port)
+	u.awaitPage(webPage, "https://b.routed.localhost"+port, "--cacert", u.devk("tunnel", "ca"))
+
 	wantEqual(t, "a name of kube-system", u.statusOf("http://metrics.kube-dns.kube-system.devk.localhost"+port), "404")
 	wantEqual(t, "another host's name", u.statusOf(named, "--header", "Host: site.example"), "421")
 	for _, url := range []string{named, plain} {
