@@ -69,15 +69,18 @@ func TestToolsTutorials(t *testing.T) {
 		wantIn(t, u.sh("kubectl get deployments,pods,events; kubectl config view; kubectl logs deployment/hello-node"), "serving")
 		u.sh("kubectl expose deployment hello-node --type=LoadBalancer --port=8080")
 		u.awaitPage("hello-node", u.sh("minikube service hello-node"))
-		wantIn(t, u.sh("minikube addons list; minikube addons enable metrics-server; kubectl get pod,svc -n kube-system"), "pod/metrics-server")
+		wantIn(t, u.sh("minikube addons list; minikube addons enable metrics-server; kubectl get pod,svc -n kube-system"),
+			"pod/metrics-server")
 		u.eventually("hello-node", "sh", "-c", "kubectl top pods")
-		u.sh("minikube addons disable metrics-server; kubectl delete service hello-node; kubectl delete deployment hello-node --cascade=foreground")
+		u.sh("minikube addons disable metrics-server; kubectl delete service hello-node")
+		u.sh("kubectl delete deployment hello-node --cascade=foreground")
 	})
 
 	t.Run("Kubernetes Basics", func(t *testing.T) {
 		u := u.in(t)
 		const app = "kubernetes-bootcamp"
-		const fetch = `curl -sS http://"$(minikube ip):$(kubectl get services/` + app + ` -o go-template='{{(index .spec.ports 0).nodePort}}')"`
+		const fetch = `curl -sS http://"$(minikube ip):$(kubectl get services/` + app +
+			` -o go-template='{{(index .spec.ports 0).nodePort}}')"`
 		deploy(u, app, "v1")
 		pod := u.sh(`kubectl get pods -o go-template --template '{{range .items}}{{.metadata.name}}{{"\n"}}{{end}}'`)
 		u.background("devk", "kubectl", "--", "proxy")
@@ -103,7 +106,8 @@ func TestToolsTutorials(t *testing.T) {
 			u.sh("kubectl expose deployment " + name + " --type=NodePort --port=8080")
 		}
 		u.awaitPage(" v1", u.sh("minikube service web --url"))
-		u.sh("kubectl create ingress example --class=nginx --rule='hello-world.example/*=web:8080' --rule='hello-world.example/v2*=web2:8080'")
+		u.sh("kubectl create ingress example --class=nginx " +
+			"--rule='hello-world.example/*=web:8080' --rule='hello-world.example/v2*=web2:8080'")
 		ip := u.sh("minikube ip")
 		u.eventually(ip, "sh", "-c", "kubectl get ingress example")
 		u.awaitPage(" v1", "http://hello-world.example", "--resolve", "hello-world.example:80:"+ip)

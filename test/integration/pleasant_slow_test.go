@@ -32,7 +32,8 @@ func TestWorkSideBySide(t *testing.T) {
 		docker run --name=c --network=none a:1 true; docker commit --change='CMD echo built' c committed:1`)
 	for _, node := range strings.Fields(u.kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.name}")) {
 		for _, image := range []string{"a:1", "example.test/b:2", "committed:1"} {
-			wantEqual(t, image+" on "+node, u.echo(image, "--image-pull-policy=Never", `--overrides={"spec": {"nodeName": "`+node+`"}}`), "built")
+			got := u.echo(image, "--image-pull-policy=Never", `--overrides={"spec": {"nodeName": "`+node+`"}}`)
+			wantEqual(t, image+" on "+node, got, "built")
 		}
 		u.eventually("10.96.0.1", "devk", "ssh", "--node="+node, "getent hosts kubernetes.default.svc.cluster.local")
 	}

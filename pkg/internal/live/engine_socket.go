@@ -74,10 +74,10 @@ func (s EngineSocket) onNodes(ctx context.Context, work func(images.Nodes) error
 }
 
 // Deliver implements engineproxy.Cluster.
-func (s EngineSocket) Deliver(ctx context.Context, id string, names []string) error {
+func (s EngineSocket) Deliver(ctx context.Context, id string, names []string, blobs images.Blobs) error {
 	err := s.onNodes(ctx, func(nodes images.Nodes) error {
 		nodes.TidiesLater = true
-		_, err := nodes.Load(ctx, s.engine.Under(id, names), "")
+		_, err := nodes.Load(ctx, s.engine.Under(id, names, blobs), "")
 		return err
 	})
 	// An image for another kind of computer is built in order to be pushed.

@@ -11,10 +11,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"devk/pkg/internal/workload/images"
 )
 
 // arrivals handles the requests that make an image or give one a name: build, pull, load, import, tag and commit.
-type arrivals struct{ *imageStore }
+type arrivals struct {
+	*imageStore
+	blobs images.Blobs
+}
 
 // arrival is what one such request has brought about.
 type arrival struct {
@@ -137,7 +142,7 @@ func (a arrivals) finish(ctx context.Context, arrived *arrival) error {
 		return err
 	}
 	for id, names := range named {
-		if err := a.cluster.Deliver(ctx, id, names); err != nil {
+		if err := a.cluster.Deliver(ctx, id, names, a.blobs); err != nil {
 			return fmt.Errorf("the engine has %s, but the cluster did not take it: %w", names[0], err)
 		}
 	}

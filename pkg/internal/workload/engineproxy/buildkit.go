@@ -34,10 +34,11 @@ type buildKit struct {
 	upgraded *hostnet.Handover
 }
 
-func newBuildKit(engine *api, arrived arrivals) *buildKit {
+func newBuildKit(engine *api, store *imageStore) *buildKit {
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
-	b := &buildKit{api: engine, arrivals: arrived}
+	b := &buildKit{api: engine}
+	b.arrivals = arrivals{store, b.openBlob}
 	b.transport = &http.Transport{DialContext: b.dial, Protocols: &protocols, DisableCompression: true, IdleConnTimeout: 5 * time.Second}
 	return b
 }
@@ -156,20 +157,27 @@ func exportedIDs(response []byte) []string {
 	return []string{bareID(result["containerimage.digest"]), bareID(result["containerimage.config.digest"])}
 }
 
-// bytesFields returns the values of one field of a protobuf message, as far as that is well formed.
-func bytesFields(message []byte, wanted protowire.Number) (values [][]byte) {
+// fields returns the encoded values of one field of a protobuf message, as far as that is well formed.
+func fields(message []byte, wanted protowire.Number, wantedKind protowire.Type) (values [][]byte) {
 	for {
 		number, kind, size := protowire.ConsumeField(message)
 		if size < 0 {
 			return values
 		}
-		if number == wanted && kind == protowire.BytesType {
+		if number == wanted && kind == wantedKind {
 			_, _, tagSize := protowire.ConsumeTag(message)
-			value, _ := protowire.ConsumeBytes(message[tagSize:])
-			values = append(values, value)
+			values = append(values, message[tagSize:size])
 		}
 		message = message[size:]
 	}
+}
+
+func bytesFields(message []byte, wanted protowire.Number) [][]byte {
+	values := fields(message, wanted, protowire.BytesType)
+	for i := range values {
+		values[i], _ = protowire.ConsumeBytes(values[i])
+	}
+	return values
 }
 
 func stringMap(message []byte, number protowire.Number) map[string]string {

@@ -11,10 +11,6 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-func withBytes(message []byte, number protowire.Number, value []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(message, number, protowire.BytesType), value)
-}
-
 func withPair(message []byte, number protowire.Number, key, value string) []byte {
 	return withBytes(message, number, withBytes(withBytes(nil, 1, []byte(key)), 2, []byte(value)))
 }

@@ -20,12 +20,13 @@ import (
 	"time"
 
 	"devk/pkg/internal/network/hostnet"
+	"devk/pkg/internal/workload/images"
 )
 
 // Cluster is where images go.
 type Cluster interface {
 	// Deliver gives the nodes an image of the engine's, under the names that it has there.
-	Deliver(ctx context.Context, id string, names []string) error
+	Deliver(ctx context.Context, id string, names []string, blobs images.Blobs) error
 	// Withdraw takes such names away from the nodes, unless a pod needs them.
 	Withdraw(ctx context.Context, names []string) error
 }
@@ -55,8 +56,8 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) error {
 	engine := newAPI(s.Engine, s.Log)
 	defer engine.transport.CloseIdleConnections()
 	store := &imageStore{api: engine, ledger: &ledger{path: s.LedgerPath}, cluster: s.Cluster}
-	r := router{api: engine, labelled: labelled{api: engine, owner: s.Owner}, images: store, arrivals: arrivals{store}}
-	r.buildKit = newBuildKit(engine, r.arrivals)
+	r := router{api: engine, labelled: labelled{api: engine, owner: s.Owner}, images: store, buildKit: newBuildKit(engine, store)}
+	r.arrivals = r.buildKit.arrivals
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetUnencryptedHTTP2(true)

@@ -106,8 +106,8 @@ func FromHost(image HostImage) Source {
 		if names := image.names(); to.tag == "" && len(names) > 0 {
 			to.tag, to.aliases = cmp.Or(image.name, names[0]), names
 		}
-		if store, ok := overlayOf(image.engine, image.engineImage); ok {
-			err := store.send(ctx, to)
+		if send := image.byLayers(); send != nil {
+			err := send(ctx, to)
 			if _, final := errors.AsType[*reason.Error](err); final || err == nil || ctx.Err() != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 // engineImage has the fields of `image inspect` that Docker and Podman share.
@@ -17,7 +16,7 @@ type engineImage struct {
 	RepoTags, RepoDigests []string
 	Os, Architecture      string
 	RootFS                struct{ Layers []v1.Hash }
-	Descriptor            struct{ MediaType types.MediaType }
+	Descriptor            v1.Descriptor
 	GraphDriver           struct {
 		Name string
 		Data struct{ LowerDir, UpperDir string }
@@ -40,6 +39,8 @@ type HostImage struct {
 	engine Engine
 	// reference is what the engine knows the image by. name is the full name that was asked for, or empty if an ID was.
 	reference, name string
+	// blobs is nil unless there is a way to read the engine's single blobs.
+	blobs Blobs
 }
 
 func (e Engine) inspect(ctx context.Context, log *slog.Logger, reference string) (engineImage, bool) {
@@ -65,7 +66,7 @@ func (e Engine) findNamed(ctx context.Context, log *slog.Logger, full string, ma
 	}
 	for _, reference := range references {
 		if image, found := e.inspect(ctx, log, reference); found && slices.Contains(image.names(), reference) {
-			return HostImage{image, e, reference, full}, true
+			return HostImage{engineImage: image, engine: e, reference: reference, name: full}, true
 		}
 	}
 	return HostImage{}, false

@@ -25,14 +25,14 @@ func (e Engine) InCluster(names []string) (all []string) {
 }
 
 // Under reads the image of an ID from the engine. It gets these of its names, and no other.
-func (e Engine) Under(id string, names []string) Source {
+func (e Engine) Under(id string, names []string, blobs Blobs) Source {
 	return func(ctx context.Context, to *shipment) error {
 		image, found := e.inspect(ctx, to.store.Log, "sha256:"+id)
 		if !found {
 			return unknown(names[0], nil)
 		}
 		image.RepoTags, image.RepoDigests = e.InCluster(names), nil
-		return FromHost(HostImage{engineImage: image, engine: e, reference: image.ID})(ctx, to)
+		return FromHost(HostImage{engineImage: image, engine: e, reference: image.ID, blobs: blobs})(ctx, to)
 	}
 }
 
