@@ -73,16 +73,13 @@ func covers(pattern, host string) bool {
 
 // routesOfGatewayRoute leads a request to a listener of its own scheme if there is one, and else to any.
 func (c Cluster) routesOfGatewayRoute(route gatewayRoute, gateways []gateway) (routes []Route) {
-	if route.leadsToPrivate() {
-		return nil
-	}
 	add := func(host string, to backend) {
 		at := slices.IndexFunc(routes, func(other Route) bool { return other.Host == host })
 		switch {
 		case at < 0:
 			routes = append(routes, Route{
 				Host: host, Kind: strings.ToLower(route.Kind), Namespace: route.Metadata.Namespace, Name: route.Metadata.Name,
-				forHTTP: to, forHTTPS: to,
+				forHTTP: to, forHTTPS: to, toPrivate: route.leadsToPrivate(),
 			})
 		case to.tls && !routes[at].forHTTPS.tls:
 			routes[at].forHTTPS = to

@@ -43,6 +43,8 @@ type Route struct {
 	Port corev1.ServicePort
 	// forHTTP and forHTTPS take the requests that arrive with that scheme.
 	forHTTP, forHTTPS backend
+	// toPrivate is true of a route that has a backend in a private namespace.
+	toPrivate bool
 }
 
 // Routes are all that a cluster has. A Service's port comes first under the name that is shown for it, and then under its others.
@@ -51,6 +53,8 @@ type Routes struct {
 	// suffix ends the names of Services.
 	suffix string
 	byHost map[string]Route
+	// withheld has the hosts of the private namespaces' Ingresses and routes. Their controller would serve them under anybody's wildcard.
+	withheld []string
 }
 
 // Cluster is what the names of a cluster's apps depend on, besides its objects.
@@ -73,7 +77,13 @@ func (c Cluster) routes(from objects) Routes {
 		all = append(all, c.routesOfGatewayRoute(route, from.gateways)...)
 	}
 	for _, route := range all {
-		if isPrivate(route.Namespace) || !isLocal(route.Host) || routes.isPrivateHost(route.Host) {
+		if route.Kind != ServiceKind && route.Host != "" && (isPrivate(route.Namespace) || route.toPrivate) {
+			routes.withheld = append(routes.withheld, route.Host)
+		}
+	}
+	for _, route := range all {
+		// A Service's name leads to no controller, so nothing can hide behind it.
+		if isPrivate(route.Namespace) || !isLocal(route.Host) || route.Kind != ServiceKind && routes.isPrivateHost(route.Host) {
 			continue
 		}
 		routes.All = append(routes.All, route)
@@ -84,10 +94,11 @@ func (c Cluster) routes(from objects) Routes {
 	return routes
 }
 
-// isPrivateHost is true of the name that a Service of a private namespace would have.
+// isPrivateHost is true of the name that a Service of a private namespace would have, and of those that are withheld.
 func (r Routes) isPrivateHost(host string) bool {
 	rest, ofService := strings.CutSuffix(host, r.suffix)
-	return ofService && isPrivate(rest[strings.LastIndex(rest, ".")+1:])
+	return ofService && isPrivate(rest[strings.LastIndex(rest, ".")+1:]) ||
+		slices.ContainsFunc(r.withheld, func(pattern string) bool { return covers(pattern, host) })
 }
 
 // find takes the very name before a wildcard, and a longer wildcard before a shorter one.

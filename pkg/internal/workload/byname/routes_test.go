@@ -32,7 +32,7 @@ func TestWhereNamesLead(t *testing.T) {
 - {metadata: {name: a, namespace: shop}, spec: {rules: [{host: a.localhost}, {host: a.example}, {}, {host: "*.b.localhost"}]}}
 - {metadata: {name: own, namespace: shop}, spec: {rules: [{host: own.localhost}]},
    status: {loadBalancer: {ingress: [{ip: 127.0.0.1}, {ip: 192.0.2.200}]}}}
-- {metadata: {name: private, namespace: kube-system}, spec: {rules: [{host: private.localhost}]}}`),
+- {metadata: {name: private, namespace: kube-system}, spec: {rules: [{host: private.localhost}, {host: private.b.localhost}]}}`),
 		gateways: parse[gateway](t, `
 - {metadata: {name: main, namespace: edge}, spec: {listeners: [{name: tls, protocol: HTTPS, port: 443, hostname: "*.secure.localhost"},
     {name: web, protocol: HTTP, port: 80}, {name: raw, protocol: TCP, port: 5432}]}}`),
@@ -55,7 +55,7 @@ func TestWhereNamesLead(t *testing.T) {
 		"other.secure.localhost":                  "192.0.2.2:443+tls 192.0.2.2:443+tls",
 		"headlamp.kube-system.kind-a.b.localhost": "",
 		"b.localhost":                             "", "a.example": "", "": "", "private.localhost": "",
-		"orphan.localhost": "", "through.localhost": "",
+		"orphan.localhost": "", "through.localhost": "", "private.b.localhost": "",
 	} {
 		got := ""
 		if route, found := routes.find(host); found {
