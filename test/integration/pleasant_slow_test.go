@@ -38,6 +38,8 @@ func TestWorkSideBySide(t *testing.T) {
 		u.eventually("10.96.0.1", "devk", "ssh", "--node="+node, "getent hosts kubernetes.default.svc.cluster.local")
 	}
 
+	testPullsAndCacheThroughSocket(u)
+
 	u.devk("pool", "fill", "--size=1", "--driver=docker")
 	spare := u.spares(1)[0]
 	u.run("podman", "kill", "other")
@@ -49,4 +51,23 @@ func TestWorkSideBySide(t *testing.T) {
 	}
 	wantEqual(t, "the spare", u.run("docker", "container", "inspect", "--format={{.State.Status}}", spare), "exited")
 	u.sh("eval $(devk docker-env); docker image inspect a:1")
+}
+
+func testPullsAndCacheThroughSocket(u user) {
+	_, port, _ := strings.Cut(u.plainRegistry(), ":")
+	own, fresh := "localhost:"+port+"/own:1", "localhost:"+port+"/fresh:1"
+	for _, image := range []string{own, fresh} {
+		u.buildEcho(image, image)
+		u.eventually("digest", "docker", "push", image)
+	}
+	u.run("docker", "rmi", fresh)
+	u.sh("eval $(devk docker-env); docker pull " + own + "; docker pull " + fresh)
+	for _, image := range []string{own, fresh} {
+		wantEqual(u.t, "the output of an image that was pulled", u.echo(image, "--image-pull-policy=Never"), image)
+	}
+	cache := func() string { return u.sh("docker system df --format '{{.Type}} {{.TotalCount}}' | grep Cache") }
+	before := cache()
+	u.sh("eval $(devk docker-env); docker rmi -f " + own + " " + fresh + "; docker builder prune -af")
+	wantEqual(u.t, "the cache of builds after a prune", cache(), before)
+	wantEqual(u.t, "what is left of the two", u.run("docker", "images", "--format={{.Repository}}:{{.Tag}}", "localhost:"+port+"/*"), own)
 }
