@@ -25,9 +25,8 @@ func TestWorkSideBySide(t *testing.T) {
 	}
 	wantIn(t, strings.Join(urls, " "), "devk.localhost:7080", "other.localhost:7081")
 
-	// Docker 20.10 has BuildKit by another way than today's, and a script may use either builder.
 	dir := filepath.Dir(writeFile(t, filepath.Join(t.TempDir(), "Dockerfile"), "FROM "+toolbox+"\nCOPY Dockerfile /\nCMD echo built\n"))
-	u.sh(`eval $(devk docker-env); DOCKER_BUILDKIT=1 docker build -t a:1 -t example.test/b:2 ` + dir + `
+	u.sh(`eval $(devk docker-env); docker build -t a:1 -t example.test/b:2 ` + dir + `
 		docker save a:1 >` + dir + `/a.tar; docker system df; docker rmi a:1; docker load <` + dir + `/a.tar
 		docker run --name=c --network=none a:1 true; docker commit --change='CMD echo built' c committed:1`)
 	for _, node := range strings.Fields(u.kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.name}")) {
