@@ -28,7 +28,7 @@ func TestWorkSideBySide(t *testing.T) {
 	dir := filepath.Dir(writeFile(t, filepath.Join(t.TempDir(), "Dockerfile"), "FROM "+toolbox+"\nCOPY Dockerfile /\nCMD echo built\n"))
 	u.sh(`eval $(devk docker-env); docker build -t a:1 -t example.test/b:2 ` + dir + `
 		docker save a:1 >` + dir + `/a.tar; docker system df; docker rmi a:1; docker load <` + dir + `/a.tar
-		docker run --name=c --network=none a:1 true; docker commit --change='CMD echo built' c committed:1`)
+		docker run --name=ran --network=none a:1 true; docker commit --change='CMD echo built' ran committed:1`)
 	for _, node := range strings.Fields(u.kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.name}")) {
 		for _, image := range []string{"a:1", "example.test/b:2", "committed:1"} {
 			got := u.echo(image, "--image-pull-policy=Never", `--overrides={"spec": {"nodeName": "`+node+`"}}`)
