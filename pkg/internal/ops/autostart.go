@@ -107,7 +107,8 @@ func resume(ctx context.Context, env live.Env, name string) error {
 		case err != nil:
 			return err
 		}
-		if err := c.HostAgent().Revive(waiting, true); err != nil {
+		// A job such as the tunnel cannot begin until Kubernetes is up, and the agent tries it again by itself.
+		if err := c.HostAgent().Revive(waiting, false); err != nil {
 			return backoff.Permanent(err)
 		}
 		// The agent is not started until the cluster's port is open.
