@@ -35,3 +35,8 @@ else
 	kubeadm init phase kubelet-start --config "$config"
 	mv pki/ca.aside pki/ca.crt
 fi
+
+# Where no process may lower its OOM score, as under a rootless engine, the kubelet would sleep for 0.2 s over trying.
+if ! (echo -999 >/proc/self/oom_score_adj) 2>/dev/null && ! grep -q ^oomScoreAdj: /var/lib/kubelet/config.yaml; then
+	echo "oomScoreAdj: $(</proc/1/oom_score_adj)" >>/var/lib/kubelet/config.yaml
+fi
