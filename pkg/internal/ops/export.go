@@ -136,13 +136,26 @@ func gatherNode(ctx context.Context, c *live.Cluster, node state.Node) []logPart
 	}
 	parts := []logPart{consolePart(ctx, c, node, node.Name+"/serial.log")}
 	err := c.Nodes().OnNode(ctx, node.Name, func(runner driver.Runner) error {
-		for _, command := range commands {
-			output, err := shell.Output(ctx, runner, "set +e\n"+command.script)
-			parts = append(parts, logPart{path.Join(node.Name, command.file), output + "\n", err, command.quotesCluster})
-		}
-		return eachPodLog(ctx, runner, func(name string, log []byte, err error) {
-			parts = append(parts, logPart{path.Join(node.Name, name), string(log), err, true})
+		var group errgroup.Group
+		// An SSH server takes only ten commands at once.
+		group.SetLimit(4)
+		outputs := make([]logPart, len(commands))
+		var ofPods []logPart
+		group.Go(func() error {
+			return eachPodLog(ctx, runner, func(name string, log []byte, err error) {
+				ofPods = append(ofPods, logPart{path.Join(node.Name, name), string(log), err, true})
+			})
 		})
+		for i, command := range commands {
+			group.Go(func() error {
+				output, err := shell.Output(ctx, runner, "set +e\n"+command.script)
+				outputs[i] = logPart{path.Join(node.Name, command.file), output + "\n", err, command.quotesCluster}
+				return nil
+			})
+		}
+		err := group.Wait()
+		parts = slices.Concat(parts, outputs, ofPods)
+		return err
 	})
 	if err != nil {
 		parts = append(parts, logPart{name: node.Name + "/error.txt", failure: err})
