@@ -13,7 +13,8 @@ const asleep = "auto-pause: Asleep"
 
 func (u user) awaitSleep() {
 	u.t.Helper()
-	u.eventually(asleep, "docker", "exec", "devk", "sh", "-c", "test -e /run/devk/asleep && sleep 0.3 && test -e /run/devk/asleep && echo "+asleep)
+	u.eventually(asleep, "docker", "exec", "devk", "sh", "-c",
+		"test -e /run/devk/asleep && sleep 0.3 && test -e /run/devk/asleep && echo "+asleep)
 }
 
 // sleeps counts the times that the cluster has fallen asleep.

@@ -15,7 +15,8 @@ import (
 func contentJobs(w world) []job {
 	var others []string
 	for i := 1; i < profiles*w.scale; i++ {
-		others = append(others, fmt.Sprintf("devk start --driver=docker --wait=none --keep-context -p other%d", i), fmt.Sprint("devk stop -p other", i))
+		others = append(others,
+			fmt.Sprintf("devk start --driver=docker --wait=none --keep-context -p other%d", i), fmt.Sprint("devk stop -p other", i))
 	}
 	toolbox, kubectl := os.Getenv("TOOLBOX_ARCHIVE"), "docker exec kind-control-plane kubectl "
 	apps := []string{"apply --filename=/pods.yaml", "wait pods --all --for=condition=Ready --timeout=5m"}

@@ -66,7 +66,8 @@ func (w world) writeImages(file, repository string, count, layers int) error {
 func (w world) writeManifests() error {
 	var settings, apps strings.Builder
 	for i := range objects * w.scale {
-		fmt.Fprintf(&settings, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}, data: {text: %s}}\n", i, strings.Repeat("x", 1024))
+		fmt.Fprintf(&settings, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}, data: {text: %s}}\n",
+			i, strings.Repeat("x", 1024))
 	}
 	for i := range pods * w.scale {
 		fmt.Fprintf(&apps, `---
@@ -81,7 +82,8 @@ func (w world) writeManifests() error {
 }
 
 func (w world) writeFiles() error {
-	err := errors.Join(os.Mkdir(w.file("files"), 0o755), os.WriteFile(w.file("files/Dockerfile"), []byte("FROM scratch\nCOPY . /\n"), 0o644))
+	err := errors.Join(os.Mkdir(w.file("files"), 0o755),
+		os.WriteFile(w.file("files/Dockerfile"), []byte("FROM scratch\nCOPY . /\n"), 0o644))
 	for i := range files * w.scale {
 		err = errors.Join(err, os.WriteFile(w.file(fmt.Sprint("files/", i)), fmt.Appendf(nil, "%1024d", i), 0o644))
 	}

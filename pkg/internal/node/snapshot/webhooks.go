@@ -23,12 +23,15 @@ func (s Settled) WebhookPods(node string) (found []WebhookPod) {
 	for _, item := range s.Pods {
 		pod, is := decodePod(item)
 		leadsToPod := func(service corev1.Service) bool {
-			return service.Namespace == pod.Namespace && labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+			selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
+			return service.Namespace == pod.Namespace && selector.Matches(labels.Set(pod.Labels))
 		}
 		hasFiles := func(volume corev1.Volume) bool {
-			return volume.EmptyDir == nil && volume.Secret == nil && volume.ConfigMap == nil && volume.Projected == nil && volume.DownwardAPI == nil
+			return volume.EmptyDir == nil && volume.Secret == nil && volume.ConfigMap == nil &&
+				volume.Projected == nil && volume.DownwardAPI == nil
 		}
-		if !is || pod.Spec.NodeName != node || !slices.ContainsFunc(services, leadsToPod) || slices.ContainsFunc(pod.Spec.Volumes, hasFiles) {
+		if !is || pod.Spec.NodeName != node || !slices.ContainsFunc(services, leadsToPod) ||
+			slices.ContainsFunc(pod.Spec.Volumes, hasFiles) {
 			continue
 		}
 		next := WebhookPod{Item: item}

@@ -77,7 +77,8 @@ func (t *traffic) awaitKnock(ctx context.Context, tap *os.File) (string, error) 
 		}
 		// Docker's resolver is on the loopback, and a pod's port is always reached at the pod's own address in the end.
 		switch protocol, to := destination(packet[:size]); {
-		case protocol == unix.IPPROTO_TCP && t.wakes(to), protocol == unix.IPPROTO_UDP && t.network.has(to.Addr()) && !to.Addr().IsLoopback():
+		case protocol == unix.IPPROTO_TCP && t.wakes(to),
+			protocol == unix.IPPROTO_UDP && t.network.has(to.Addr()) && !to.Addr().IsLoopback():
 			return "a packet for " + to.String(), nil
 		}
 	}
