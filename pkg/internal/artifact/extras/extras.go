@@ -58,13 +58,6 @@ func (s Supply) Cached(image Image) (ociimage.Image, bool) {
 	return ociimage.Image{}, false
 }
 
-func (s Supply) sourceOfMore(ctx context.Context) kit.Source {
-	if s.SourceOfMore == nil {
-		return s.Source
-	}
-	return s.SourceOfMore(ctx)
-}
-
 // Ensure returns the image, and touches the network only if it is not cached.
 func (s Supply) Ensure(ctx context.Context, image Image) (fetched ociimage.Image, err error) {
 	if cached, ok := s.Cached(image); ok {
@@ -72,8 +65,8 @@ func (s Supply) Ensure(ctx context.Context, image Image) (fetched ociimage.Image
 	}
 	if image.build == nil {
 		s.Source = kit.Upstream
-	} else {
-		s.Source = s.sourceOfMore(ctx)
+	} else if s.SourceOfMore != nil {
+		s.Source = s.SourceOfMore(ctx)
 	}
 	if s.Source == kit.Packages {
 		fetched, err = s.assemble(ctx, image)

@@ -5,14 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"path"
-	"path/filepath"
 
 	"devk/pkg/internal/artifact/cache"
-	"devk/pkg/internal/artifact/gobuild"
-	"devk/pkg/internal/artifact/kit"
-	"devk/pkg/internal/report/reason"
 )
 
 // Manifests are objects as their makers publish them. devk holds only their digests, and fetches the files into the cache.
@@ -23,9 +17,6 @@ type Manifests struct {
 	Files []File
 	// Values are for manifests whose one file is a Helm chart, and are empty for all others.
 	Values string
-
-	// module is a Go module that has the same files at the same paths, for the packages source. Most manifests have none.
-	module string
 }
 
 // File is one published file, pinned by its digest.
@@ -80,11 +71,6 @@ func (s Supply) join(out io.Writer, files []cache.Blob) error {
 }
 
 func (s Supply) download(ctx context.Context, m Manifests) (blobs []cache.Blob, _ error) {
-	if m.module != "" && s.sourceOfMore(ctx) == kit.Packages {
-		if err := s.takeFromModule(ctx, m); err != nil {
-			return nil, reason.Download.Wrap(err, "Could not download {url}", "url", m.module+"@"+m.Version)
-		}
-	}
 	for _, file := range m.Files {
 		// This asks no server for a file that is in the cache with the right digest.
 		blob, err := s.Store.Downloader().Download(ctx, cache.Request{URL: m.Root + file.Path, SHA256: file.SHA256})
@@ -94,21 +80,4 @@ func (s Supply) download(ctx context.Context, m Manifests) (blobs []cache.Blob, 
 		blobs = append(blobs, blob)
 	}
 	return blobs, nil
-}
-
-func (s Supply) takeFromModule(ctx context.Context, m Manifests) error {
-	dir, err := gobuild.Source(ctx, s.Store, gobuild.Module{Path: m.module, Version: m.Version})
-	if err != nil {
-		return err
-	}
-	for _, file := range m.Files {
-		content, err := os.ReadFile(filepath.Join(dir, filepath.FromSlash(file.Path)))
-		if err == nil {
-			_, err = s.Store.PutReader(bytes.NewReader(content))
-		}
-		if err != nil {
-			return fmt.Errorf("taking %s: %w", path.Base(file.Path), err)
-		}
-	}
-	return nil
 }

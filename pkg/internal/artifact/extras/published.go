@@ -1,6 +1,6 @@
 package extras
 
-// The manifests and images in this file are only to be had from their makers, unless a Go module is named.
+// The manifests and images in this file are only to be had from their makers.
 
 func githubRoot(repository, tag string) string {
 	return "https://raw.githubusercontent.com/" + repository + "/" + tag + "/"
@@ -11,7 +11,7 @@ func githubRoot(repository, tag string) string {
 func GatewayAPI() Manifests {
 	const version, prefix = "v1.5.1", "config/crd/standard/gateway.networking.k8s.io_"
 	return Manifests{
-		Name: "gateway-api", Version: version, Root: githubRoot("kubernetes-sigs/gateway-api", version), module: "sigs.k8s.io/gateway-api",
+		Name: "gateway-api", Version: version, Root: githubRoot("kubernetes-sigs/gateway-api", version),
 		Files: []File{
 			{prefix + "backendtlspolicies.yaml", "9b8818172153d72f9c84032db0be0a4a657277d13f5bbc22226ad9481ff57971"},
 			{prefix + "gatewayclasses.yaml", "234ad4b2757ee1b3596a4187bb98df071c5bbdd9e1806f692f2dbf8387e6bef4"},
