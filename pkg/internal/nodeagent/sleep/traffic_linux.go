@@ -101,7 +101,8 @@ func (t *traffic) fromOutside() (reason string, _ error) {
 			answers := addressOf(entry.Reverse.SrcIP, entry.Reverse.SrcPort)
 			// A NodePort, a hostPort or a LoadBalancer's address has been translated, and a pod's own address is in a range.
 			forPod := answers != next.to || t.network.has(answers.Addr()) && !t.network.isNode(answers.Addr())
-			if t.network.has(next.from.Addr()) || !forPod && !(t.network.isNode(next.to.Addr()) && t.served[next.to.Port()]) {
+			forNode := t.network.isNode(next.to.Addr()) && t.served[next.to.Port()]
+			if t.network.has(next.from.Addr()) || !forPod && !forNode {
 				continue
 			}
 			t.flows[next] = true
