@@ -112,5 +112,10 @@ func testImages(u user) {
 		wantNotIn(t, list, "newest", "from-podman")
 		u.devk("image", "save", "other:2", filepath.Join(dir, "saved.tar"))
 		wantIn(t, u.run("docker", "load", "--input", filepath.Join(dir, "saved.tar")), "other:2")
+
+		// A node has Kubernetes' own images only unpacked, and the lab has no registry to fetch their layers from.
+		proxy := u.kubectl("get", "daemonset/kube-proxy", "--namespace=kube-system", "--output=jsonpath={..image}")
+		u.devk("image", "save", proxy, filepath.Join(dir, "proxy.tar"))
+		wantIn(t, u.run("docker", "load", "--input", filepath.Join(dir, "proxy.tar")), proxy)
 	})
 }

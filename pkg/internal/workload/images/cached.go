@@ -1,9 +1,15 @@
 package images
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"io"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/artifact/ociimage"
 	"devk/pkg/internal/sys/hostcmd"
 )
@@ -31,3 +37,30 @@ func FromRegistry(image string) Source {
 		return FromCache(pulled)(ctx, to)
 	}
 }
+
+// refill gives the first node the layers of one of its images again, if the Store has that very image.
+// A node has Kubernetes' own images only unpacked, and those that devk has built are in no registry.
+func (n Nodes) refill(ctx context.Context, name string) error {
+	top, err := n.Manifest(ctx, name)
+	if err != nil {
+		return err
+	}
+	own := describe(types.MediaType(top.MediaType), top.Content)
+	if !own.MediaType.IsImage() || !n.Store.Has(blobOf(own)) {
+		return nil
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(top.Content))
+	if err != nil {
+		return fmt.Errorf("reading the manifest of %s: %w", name, err)
+	}
+	image := ociimage.Image{Name: name, MediaType: own.MediaType, Manifest: blobOf(own), Config: blobOf(manifest.Config)}
+	for _, layer := range manifest.Layers {
+		image.Layers = append(image.Layers, blobOf(layer))
+	}
+	if n.Store.Has(image.Blobs()...) {
+		_, err = n.send(ctx, FromCache(image), "")
+	}
+	return err
+}
+
+func blobOf(d v1.Descriptor) cache.Blob { return cache.Blob{SHA256: d.Digest.Hex, Size: d.Size} }

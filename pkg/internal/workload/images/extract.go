@@ -37,7 +37,7 @@ func (n Nodes) Extract(ctx context.Context, kept, name string) (image ociimage.I
 	}
 	var blobs []cache.Blob
 	for _, wanted := range append([]v1.Descriptor{own, manifest.Config}, manifest.Layers...) {
-		blob := cache.Blob{SHA256: wanted.Digest.Hex, Size: wanted.Size}
+		blob := blobOf(wanted)
 		if blobs = append(blobs, blob); n.Store.Has(blob) {
 			continue
 		}

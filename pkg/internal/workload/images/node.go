@@ -173,8 +173,10 @@ func (n Nodes) Save(ctx context.Context, name string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return reason.ImageFailed.Wrap(shell.Pipe(ctx, image.holder, nil, out, n.saving(full)...),
-		"Could not save {image}", "image", name)
+	if err = (Nodes{Runners: []driver.Runner{image.holder}, Arch: n.Arch, Store: n.Store}).refill(ctx, full); err == nil {
+		err = shell.Pipe(ctx, image.holder, nil, out, n.saving(full)...)
+	}
+	return reason.ImageFailed.Wrap(err, "Could not save {image}", "image", name)
 }
 
 // copy sends an image from one node to another.

@@ -52,7 +52,7 @@ func sendPacked(to *shipment, image ociimage.Image, mayChange bool) error {
 	}
 	changed := false
 	for i, layer := range manifest.Layers {
-		blob := cache.Blob{SHA256: layer.Digest.Hex, Size: layer.Size}
+		blob := blobOf(layer)
 		if mayChange && layer.MediaType == types.OCIUncompressedLayer && to.store.Packed().Has(blob) {
 			changed = true
 			err = to.store.Packed().Read(blob, func(packed cache.Blob, content io.Reader) error {
