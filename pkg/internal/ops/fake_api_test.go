@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -51,25 +52,33 @@ func (w *world) serveAPI(t *testing.T) string {
 		return context.WithValue(ctx, attemptKey{}, w.attempts)
 	}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return w.servingConfig() }}
+	// Handshakes are a third of these tests' work, so each CA signs only one certificate.
+	var byCA sync.Map
+	server.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		keys, err := pki.Load(w.env.Profiles.Dir(name))
+		if err != nil {
+			return nil, err
+		}
+		config, _ := byCA.LoadOrStore(keys.CA, sync.OnceValues(func() (*tls.Config, error) { return servingConfig(keys.CA) }))
+		return config.(func() (*tls.Config, error))()
+	}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	w.server = server
 	return server.Listener.Addr().String()
 }
 
-func (w *world) servingConfig() (*tls.Config, error) {
-	keys, err := pki.Load(w.env.Profiles.Dir(name))
-	if err != nil {
-		return nil, err
-	}
-	ca, err := tls.X509KeyPair([]byte(keys.CA.Cert), []byte(keys.CA.Key))
+func servingConfig(authority pki.Pair) (*tls.Config, error) {
+	ca, err := tls.X509KeyPair([]byte(authority.Cert), []byte(authority.Key))
 	if err != nil {
 		return nil, err
 	}
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, ca.Leaf.PublicKey, ca.PrivateKey)
-	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: ca.PrivateKey}}}, err
+	return &tls.Config{
+		Certificates:     []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: ca.PrivateKey}},
+		CurvePreferences: []tls.CurveID{tls.X25519},
+	}, err
 }
 
 func (w *world) answer(request *http.Request, body string) (int, string) {
