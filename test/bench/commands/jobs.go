@@ -25,7 +25,7 @@ func contentJobs(w world) []job {
 		{
 			cli: w.line("devk start --driver=docker", "devk image load "+toolbox, "devk kubectl -- apply --filename=@pods.yaml",
 				"devk kubectl -- "+apps[1]),
-			kind: w.line("kind create cluster --config=@kind.yaml --image="+w.kindImage, "kind load image-archive "+toolbox,
+			kind: w.line("kind create cluster --wait=5m --config=@kind.yaml --image="+w.kindImage, "kind load image-archive "+toolbox,
 				"docker cp @pods.yaml kind-control-plane:/", kubectl+apps[0], kubectl+apps[1]),
 		},
 		{name: "addons enable FOLDER", cli: w.line("devk addons enable @objects"), api: with(w.cluster.EnableAddon, w.file("objects"))},
@@ -147,7 +147,7 @@ func nodeJobs(w world) []job {
 	jobs := []job{
 		{
 			name: "start", cli: w.line("devk start --driver=docker --nodes=" + count), api: starting(map[string][]string{"nodes": {count}}),
-			kind: w.line("kind create cluster --config=@kind-nodes.yaml --image=" + w.kindImage),
+			kind: w.line("kind create cluster --wait=5m --config=@kind-nodes.yaml --image=" + w.kindImage),
 		},
 		{name: "status", cli: w.line("devk status"), api: asking(c.Status)},
 		{
