@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"devk/pkg/internal/sys/parallel"
 )
 
 // Collection has all objects of one resource, or the reason why they could not be listed.
@@ -19,32 +21,42 @@ type Collection struct {
 }
 
 // Dump lists each kind of object that the cluster has. It leaves out Secrets, and the kinds that every cluster has alike.
-func (c *Client) Dump(ctx context.Context) (collections []Collection, err error) {
+func (c *Client) Dump(ctx context.Context) ([]Collection, error) {
 	groups, err := Get[metav1.APIGroupList](ctx, c, "/apis")
 	if err != nil {
 		return nil, err
 	}
-	roots := map[string]string{"": "/api/v1"}
+	served := []apiGroup{{root: "/api/v1"}}
 	for _, group := range groups.Groups {
 		if !slices.Contains([]string{"events.k8s.io", "flowcontrol.apiserver.k8s.io", "apiextensions.k8s.io"}, group.Name) {
-			roots["."+group.Name] = "/apis/" + group.PreferredVersion.GroupVersion
+			served = append(served, apiGroup{suffix: "." + group.Name, root: "/apis/" + group.PreferredVersion.GroupVersion})
 		}
 	}
-	for suffix, root := range roots {
-		resources, err := Get[metav1.APIResourceList](ctx, c, root)
-		if err != nil {
-			collections = append(collections, Collection{Resource: "group" + suffix, Failure: err})
+	ofGroups := make([][]Collection, len(served))
+	_ = parallel.All(served, func(i int, group apiGroup) error {
+		ofGroups[i] = c.dumpGroup(ctx, group)
+		return nil
+	})
+	return slices.Concat(ofGroups...), nil
+}
+
+// apiGroup has the ending of its resources' names, and the path below which they are served.
+type apiGroup struct{ suffix, root string }
+
+func (c *Client) dumpGroup(ctx context.Context, group apiGroup) (collections []Collection) {
+	resources, err := Get[metav1.APIResourceList](ctx, c, group.root)
+	if err != nil {
+		return []Collection{{Resource: "group" + group.suffix, Failure: err}}
+	}
+	for _, resource := range resources.APIResources {
+		if resource.Kind == "Secret" || strings.Contains(resource.Name, "/") || !slices.Contains(resource.Verbs, "list") {
+			continue
 		}
-		for _, resource := range resources.APIResources {
-			if resource.Kind == "Secret" || strings.Contains(resource.Name, "/") || !slices.Contains(resource.Verbs, "list") {
-				continue
-			}
-			if objects, err := c.listForReading(ctx, root+"/"+resource.Name); len(objects) > 0 || err != nil {
-				collections = append(collections, Collection{resource.Name + suffix, objects, err})
-			}
+		if objects, err := c.listForReading(ctx, group.root+"/"+resource.Name); len(objects) > 0 || err != nil {
+			collections = append(collections, Collection{resource.Name + group.suffix, objects, err})
 		}
 	}
-	return collections, nil
+	return collections
 }
 
 // listForReading drops the fields that only repeat the rest of an object.

@@ -44,29 +44,36 @@ func ExportLogs(ctx context.Context, c *live.Cluster, dir string) error {
 	parts, collections := gatherExport(ctx, c)
 	unreadable := c.Secrets().Learn(ctx)
 
-	folder := exportFolder{root: root, filter: c.Env.Filter, written: map[string]bool{}}
+	filter := c.Env.Filter
 	var leftOut []string
+	var pending []func() exportFile
 	for _, part := range parts {
 		if part.quotesCluster && unreadable != nil {
 			leftOut = append(leftOut, part.name)
 		} else {
-			err = errors.Join(err, folder.writePart(part))
+			pending = append(pending, func() exportFile { return filterPart(filter, part) })
 		}
 	}
 	for _, collection := range collections {
 		if name := "objects/" + collection.Resource + ".yaml"; unreadable != nil {
 			leftOut = append(leftOut, name)
 		} else {
-			err = errors.Join(err, folder.writeObjects(name, collection))
+			pending = append(pending, func() exportFile { return filterObjects(filter, name, collection) })
 		}
 	}
 	if len(leftOut) > 0 {
 		note := leftOutNote("the files that are listed below", unreadable) + "\n" + strings.Join(leftOut, "\n") + "\n"
-		err = errors.Join(err, folder.writePart(logPart{name: "left-out.txt", text: note}))
+		pending = append(pending, func() exportFile { return filterPart(filter, logPart{name: "left-out.txt", text: note}) })
 		c.Env.Report.Info("The Secrets cannot be read, so some logs were left out. {path} lists them",
 			"path", path.Join(dir, "left-out.txt"))
 	}
-	return cmp.Or(err, ctx.Err())
+	// Filtering is bound by the CPU, so it gets all cores.
+	filtered := make([]exportFile, len(pending))
+	_ = parallel.All(pending, func(i int, produce func() exportFile) error {
+		filtered[i] = produce()
+		return nil
+	})
+	return cmp.Or(writeExport(root, filtered), ctx.Err())
 }
 
 func gatherExport(ctx context.Context, c *live.Cluster) (parts []logPart, collections []kube.Collection) {
@@ -180,47 +187,53 @@ func eachPodLog(ctx context.Context, runner driver.Runner, take func(name string
 	})
 }
 
-// exportFolder filters all that is written to it.
-type exportFolder struct {
-	root    *os.Root
-	filter  *redact.Filter
-	written map[string]bool
+// exportFile has passed the filter.
+type exportFile struct {
+	name    string
+	content []byte
 }
 
-func (f exportFolder) writePart(part logPart) error {
+func newExportFile(filter *redact.Filter, name string, filtered []byte, failure error) exportFile {
+	if failure != nil {
+		filtered = fmt.Appendf(filtered, "\n# %v\n", filter.Error(failure))
+	}
+	return exportFile{name, filtered}
+}
+
+func filterPart(filter *redact.Filter, part logPart) exportFile {
 	// The folder of a pod's log is named after the pod and the container, and such a name can be a Secret's value too.
 	if node, pod, isOfPod := strings.Cut(part.name, "/pods/"); isOfPod {
-		part.name = node + "/pods/" + f.filter.Text(pod)
+		part.name = node + "/pods/" + filter.Text(pod)
 	}
-	return f.write(part.name, []byte(f.filter.Text(part.text)), part.failure)
+	return newExportFile(filter, part.name, []byte(filter.Text(part.text)), part.failure)
 }
 
-func (f exportFolder) writeObjects(name string, collection kube.Collection) error {
+func filterObjects(filter *redact.Filter, name string, collection kube.Collection) exportFile {
 	if collection.Failure != nil {
-		return f.write(name, nil, collection.Failure)
+		return newExportFile(filter, name, nil, collection.Failure)
 	}
 	for _, object := range collection.Objects {
-		f.filter.Object(object)
+		filter.Object(object)
 	}
 	content, err := yaml.Marshal(collection.Objects)
-	return f.write(name, content, err)
+	return newExportFile(filter, name, content, err)
 }
 
-func (f exportFolder) write(name string, filtered []byte, failure error) error {
-	if failure != nil {
-		filtered = fmt.Appendf(filtered, "\n# %v\n", f.filter.Error(failure))
+func writeExport(root *os.Root, files []exportFile) (failures error) {
+	written := map[string]bool{}
+	for _, file := range files {
+		// Two names may have become the same by being filtered.
+		for written[file.name] {
+			file.name += "+"
+		}
+		written[file.name] = true
+		err := root.MkdirAll(path.Dir(file.name), 0o700)
+		if err == nil {
+			err = root.WriteFile(file.name, file.content, 0o600)
+		}
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("saving logs: %w", err))
+		}
 	}
-	// Two names may have become the same by being filtered.
-	for f.written[name] {
-		name += "+"
-	}
-	f.written[name] = true
-	err := f.root.MkdirAll(path.Dir(name), 0o700)
-	if err == nil {
-		err = f.root.WriteFile(name, filtered, 0o600)
-	}
-	if err != nil {
-		return fmt.Errorf("saving logs: %w", err)
-	}
-	return nil
+	return failures
 }
