@@ -106,7 +106,7 @@ func (u user) checkTestsNeeds(c *cluster.Cluster) {
 func (u user) checkDailyWork(c *cluster.Cluster) {
 	t, ctx := u.t, u.t.Context()
 	wantEqual(t, "the Services", fmt.Sprint(must(c.Services().List(ctx, "default"))(t)),
-		"[{default kubernetes []} {default web [{ 80 "+u.devk("ip")+":30080}]}]")
+		"[{default kubernetes []} {default web [{ 80 "+u.devk("ip")+":30080 }]}]")
 	u.kubectl("expose", "deployment/web", "--name=inside", "--port=8080")
 	inside, done, err := c.Services().Open(ctx, "", "inside")
 	must(0, err)(t)

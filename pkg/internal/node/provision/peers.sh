@@ -11,9 +11,11 @@ done
 [ "$host" ] || read -r _ _ host _ < <(ip -4 route show default) || true
 
 file=$(readlink -f /etc/hosts)
+# The block keeps its place, so that lines which others have added after it are no reason to write the file.
 new=$(
-	sed '/^# BEGIN devk/,/^# END devk/d' "$file" | grep '' || true
-	printf '# BEGIN devk\n%s%s# END devk' "$hosts" "${host:+$host $aliases$'\n'}"
+	sed '/^# BEGIN devk/,$d' "$file" | grep '' || true
+	printf '# BEGIN devk\n%s%s# END devk\n' "$hosts" "${host:+$host $aliases$'\n'}"
+	sed -n '/^# BEGIN devk/,$p' "$file" | sed '/^# BEGIN devk/,/^# END devk/d'
 )
 if [ "$new" != "$(<"$file")" ]; then
 	cp -a "$file" "$file.devk" && echo "$new" >"$file.devk"
