@@ -58,7 +58,7 @@ func (n Nodes) refill(ctx context.Context, name string) error {
 		image.Layers = append(image.Layers, blobOf(layer))
 	}
 	if n.Store.Has(image.Blobs()...) {
-		_, err = n.send(ctx, FromCache(image), "")
+		_, _, err = n.send(ctx, FromCache(image), "")
 	}
 	return err
 }

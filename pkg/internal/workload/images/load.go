@@ -75,20 +75,29 @@ func (n Nodes) Load(ctx context.Context, source Source, tag string) (Loaded, err
 	if err != nil {
 		return Loaded{}, err
 	}
-	loaded, err := n.send(ctx, source, tag)
+	loaded, tables, err := n.send(ctx, source, tag)
 	release()
+	if !slices.ContainsFunc(tables, mayHaveOldBuilds) {
+		// Asking the nodes for their images and containers would take a third of a small load's time, and find nothing.
+		n.Upkeep = nil
+	}
 	// A digest that came along unasked is not on record, so it does not keep a build that has lost its tags.
 	names := append(slices.Clone(loaded.Images), slices.DeleteFunc(slices.Clone(loaded.Aliases), IsDigest)...)
 	return loaded, reason.ImageFailed.Wrap(n.done(ctx, err, names...), "Could not load the image")
 }
 
-func (n Nodes) send(ctx context.Context, source Source, tag string) (Loaded, error) {
+// send also returns each node's table of names from after the import, if this load is to free old builds.
+func (n Nodes) send(ctx context.Context, source Source, tag string) (_ Loaded, tables []*strings.Builder, _ error) {
 	to := &shipment{arch: n.Arch, tag: tag, store: n.Store}
 	if tag != "" {
 		var err error
 		if to.tag, err = Normalize(tag); err != nil {
-			return Loaded{}, err
+			return Loaded{}, nil, err
 		}
+	}
+	script := awaitContainerd + "ctr --namespace k8s.io images import --local --all-platforms - >/dev/null || exit\n"
+	if n.Upkeep != nil && !n.TidiesLater {
+		script += "ctr --namespace k8s.io images ls || true"
 	}
 	var importers, surveys errgroup.Group
 	var pipes []*os.File
@@ -103,15 +112,15 @@ func (n Nodes) send(ctx context.Context, source Source, tag string) (Loaded, err
 		// A real pipe lets an engine's client read with no copy in between.
 		reader, writer, err := os.Pipe()
 		if err != nil {
-			return Loaded{}, fmt.Errorf("making a pipe: %w", err)
+			return Loaded{}, nil, fmt.Errorf("making a pipe: %w", err)
 		}
 		widen(reader)
 		node := &recipient{archive: tar.NewWriter(hangUpWriter{writer})}
-		pipes, to.nodes = append(pipes, writer), append(to.nodes, node)
+		table := new(strings.Builder)
+		pipes, tables, to.nodes = append(pipes, writer), append(tables, table), append(to.nodes, node)
 		importers.Go(func() error {
 			defer reader.Close()
-			return shell.Pipe(ctx, runner, reader, nil,
-				shell.Args(awaitContainerd+"exec ctr --namespace k8s.io images import --local --all-platforms -")...)
+			return shell.Pipe(ctx, runner, reader, table, shell.Args(script)...)
 		})
 		surveys.Go(func() (err error) {
 			node.blobs, err = survey(ctx, runner)
@@ -131,7 +140,7 @@ func (n Nodes) send(ctx context.Context, source Source, tag string) (Loaded, err
 	if to.meter != nil {
 		to.meter.Finish(err)
 	}
-	return to.loaded, err
+	return to.loaded, tables, err
 }
 
 func survey(ctx context.Context, runner driver.Runner) (map[v1.Hash]int64, error) {

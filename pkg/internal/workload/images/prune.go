@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,9 +158,10 @@ func imagesInUse(inventories ...inventory) map[string]bool {
 	return inUse
 }
 
-func (v inventory) unneeded(inUse map[string]bool, asked []string, thorough bool) (unneeded []Listed) {
-	named, tagged := map[string]bool{}, map[string]bool{}
-	for name, manifest := range v.manifests {
+// keptByName reports of each manifest whether one of its names keeps it, and of each repository whether it has a tag.
+func keptByName(manifests map[string]string, asked []string) (named, tagged map[string]bool) {
+	named, tagged = map[string]bool{}, map[string]bool{}
+	for name, manifest := range manifests {
 		isSnapshots := strings.Contains(name, snapshotMark)
 		isTag := !isSnapshots && !IsDigest(name) && !strings.HasPrefix(name, "sha256:")
 		named[manifest] = named[manifest] || isTag || isSnapshots || IsDigest(name) && slices.Contains(asked, name)
@@ -167,6 +169,17 @@ func (v inventory) unneeded(inUse map[string]bool, asked []string, thorough bool
 			tagged[name[:max(0, strings.LastIndex(name, ":"))]] = true
 		}
 	}
+	return named, tagged
+}
+
+// mayHaveOldBuilds is false only if containerd's table of names shows that a tag or a snapshot keeps every image.
+func mayHaveOldBuilds(table *strings.Builder) bool {
+	named, _ := keptByName(parseDigests(table.String()), nil)
+	return len(named) == 0 || slices.Contains(slices.Collect(maps.Values(named)), false)
+}
+
+func (v inventory) unneeded(inUse map[string]bool, asked []string, thorough bool) (unneeded []Listed) {
+	named, tagged := keptByName(v.manifests, asked)
 	isListed := func(name string) bool { return v.manifests[name] != "" }
 	isNeeded := func(name string) bool {
 		repository, _, isDigest := strings.Cut(name, "@")

@@ -63,3 +63,16 @@ func TestOnlyWhatNothingNeedsIsFreed(t *testing.T) {
 		t.Error("an answer that cannot be read was taken to mean that no pod runs")
 	}
 }
+
+func TestALoadLooksForOldBuildsUnlessEveryImageHasATag(t *testing.T) {
+	const tagged = "REF TYPE DIGEST SIZE\na.test/app:dev t sha256:m0 1\nsha256:current t sha256:m0 1\n"
+	for text, want := range map[string]bool{
+		tagged: false, tagged + "sha256:old t sha256:m1 1\n": true, tagged + "a.test/app@sha256:1 t sha256:m1 1\n": true, "": true,
+	} {
+		var table strings.Builder
+		table.WriteString(text)
+		if got := mayHaveOldBuilds(&table); got != want {
+			t.Errorf("got %t for %q", got, text)
+		}
+	}
+}
