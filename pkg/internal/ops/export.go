@@ -1,12 +1,10 @@
 package ops
 
 import (
-	"archive/tar"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"slices"
@@ -16,16 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/yaml"
 
-	"devk/pkg/driver"
-	"devk/pkg/internal/artifact/cache"
 	"devk/pkg/internal/compat/clusterfile"
 	"devk/pkg/internal/kube"
 	"devk/pkg/internal/live"
 	"devk/pkg/internal/report/redact"
-	"devk/pkg/internal/state"
-	"devk/pkg/internal/sys/hostcmd"
 	"devk/pkg/internal/sys/parallel"
-	"devk/pkg/internal/sys/shell"
 )
 
 // ExportLogs writes all that there is to know of a cluster into a folder, with secrets removed. A part that cannot be had
@@ -121,70 +114,6 @@ func gatherObjects(ctx context.Context, c *live.Cluster) ([]kube.Collection, err
 		return nil, err
 	}
 	return client.Dump(ctx)
-}
-
-func gatherNode(ctx context.Context, c *live.Cluster, node state.Node) []logPart {
-	type command struct {
-		file, script  string
-		quotesCluster bool
-	}
-	commands := []command{
-		{"journal.log", "journalctl --no-pager", true},
-		{"kubelet.log", "journalctl --no-pager --unit kubelet", true},
-		{"containerd.log", "journalctl --no-pager --unit containerd", true},
-		{"containers.txt", "crictl pods; crictl ps --all", false},
-		{"images.log", "crictl images", false},
-		{"kubernetes-version.txt", "kubelet --version; containerd --version; uname -a", false},
-		{"system.txt", "df -h; cat /proc/meminfo; ip address; ip route; systemctl --no-pager --failed", false},
-	}
-	if node.Name == c.Profile.Nodes[0].Name {
-		const events = "HOME=/run/devk kubectl --kubeconfig=/etc/kubernetes/admin.conf --request-timeout=10s events --all-namespaces"
-		commands = append(commands, command{"events.txt", events, true})
-	}
-	parts := []logPart{consolePart(ctx, c, node, node.Name+"/serial.log")}
-	err := c.Nodes().OnNode(ctx, node.Name, func(runner driver.Runner) error {
-		var group errgroup.Group
-		// An SSH server takes only ten commands at once.
-		group.SetLimit(4)
-		outputs := make([]logPart, len(commands))
-		var ofPods []logPart
-		group.Go(func() error {
-			return eachPodLog(ctx, runner, func(name string, log []byte, err error) {
-				ofPods = append(ofPods, logPart{path.Join(node.Name, name), string(log), err, true})
-			})
-		})
-		for i, command := range commands {
-			group.Go(func() error {
-				output, err := shell.Output(ctx, runner, "set +e\n"+command.script)
-				outputs[i] = logPart{path.Join(node.Name, command.file), output + "\n", err, command.quotesCluster}
-				return nil
-			})
-		}
-		err := group.Wait()
-		parts = slices.Concat(parts, outputs, ofPods)
-		return err
-	})
-	if err != nil {
-		parts = append(parts, logPart{name: node.Name + "/error.txt", failure: err})
-	}
-	return parts
-}
-
-func eachPodLog(ctx context.Context, runner driver.Runner, take func(name string, log []byte, err error)) error {
-	return hostcmd.Feed(func(out io.Writer) error {
-		// A log that grows meanwhile is no failure. One that the kubelet has compressed is old, and is not exported.
-		return shell.Stream(ctx, runner, "mkdir -p /var/log/pods; tar -c --exclude='*.gz' -C /var/log pods || [ $? = 1 ]", out)
-	}, func(archive io.Reader) error {
-		defer func() { _, _ = io.Copy(io.Discard, archive) }()
-		return cache.EachEntry(archive, func(header *tar.Header, content io.Reader) error {
-			if header.Typeflag == tar.TypeReg {
-				const maxLogBytes = 64 << 20
-				log, err := io.ReadAll(io.LimitReader(content, maxLogBytes))
-				take(header.Name, log, err)
-			}
-			return nil
-		})
-	})
 }
 
 // exportFile has passed the filter.

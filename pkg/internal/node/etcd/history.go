@@ -35,8 +35,13 @@ const (
 // History hands take the protobuf of each version of each core object that is still in a member's files. It needs neither
 // etcd nor the API server to run, and it also finds objects that have since been changed or deleted.
 func History(ctx context.Context, runner driver.Runner, take func(kind string, protobuf []byte)) error {
+	return historyOf(ctx, runner, "/var/lib/etcd/member", take)
+}
+
+func historyOf(ctx context.Context, runner driver.Runner, member string, take func(kind string, protobuf []byte)) error {
 	var opaque bool
-	err := hostcmd.Feed(func(out io.Writer) error { return shell.Stream(ctx, runner, historyScript, out) }, func(packed io.Reader) error {
+	script := shell.Vars("member", member) + historyScript
+	err := hostcmd.Feed(func(out io.Writer) error { return shell.Stream(ctx, runner, script, out) }, func(packed io.Reader) error {
 		files, err := gzip.NewReader(packed)
 		if err == nil {
 			opaque, err = scanObjects(files, take)
