@@ -35,7 +35,7 @@ func script(parts ...string) string {
 	return shell.Vars("state", stateDir) + commonScript + strings.Join(parts, "\n")
 }
 
-func removal() string { return script(firewallScript, removeScript) }
+func removal() string { return script(shell.Blocks(), firewallScript, removeScript) }
 
 // Create implements driver.Driver. The host has the list of all that will change before any of it does.
 func (d *Driver) Create(ctx context.Context, machine driver.Machine, kit driver.Kit) error {

@@ -23,9 +23,9 @@ clean_network() {
 clean_hosts_file() {
 	local file
 	file=$(readlink -f /etc/hosts)
-	grep -qs '^# BEGIN devk' "$file" || return 0
+	grep -qsE '^# (BEGIN|END) (.* of )?devk' "$file" || return 0
 	cp -a "$file" "$file.devk"
-	sed '/^# BEGIN devk/,/^# END devk/d; /^# BEGIN Services of devk/,/^# END Services of devk/d' "$file" >"$file.devk"
+	with_block devk <"$file" | with_block 'Services of devk' | with_block 'files of devk' >"$file.devk"
 	# If nobody else has edited it, it gets its own ending back too.
 	if [ -e $state/hosts ] && [ "$(<"$file.devk")" = "$(<$state/hosts)" ]; then cat $state/hosts >"$file.devk"; fi
 	# A bind mount cannot be replaced.

@@ -60,7 +60,7 @@ func CopyFiles(files []File) Change {
 		case "/etc/hosts":
 			// The user's names are added to the file, since the node cannot do without its own.
 			names := service("own-hosts", "The user's names in the hosts file", "",
-				shell.Vars("names", text)+withoutComments(ownHostsScript))
+				shell.Vars("names", text)+withoutComments(shell.Blocks()+ownHostsScript))
 			change.Files = append(change.Files, names.Files...)
 			change.Script += names.Script + "\nbash /etc/devk/own-hosts\n"
 		case "/etc/resolv.conf":

@@ -5,6 +5,6 @@ mkdir -p /run/devk
 exec 8>/run/devk/peers.run
 flock 8
 
-others=$(sed '/^# BEGIN files of devk/,/^# END files of devk/d' /etc/hosts)
+others=$(with_block 'files of devk' </etc/hosts)
 # In a container the file is a bind mount, which can be written but not replaced.
 printf '# BEGIN files of devk\n%s\n# END files of devk\n%s\n' "$names" "$others" >/etc/hosts

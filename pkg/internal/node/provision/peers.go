@@ -58,7 +58,7 @@ func (p Peers) FindHost(ctx context.Context, runner driver.Runner) (netip.Addr, 
 func (p Peers) Change() Change {
 	variables := shell.Vars("hosts", p.Hosts, "routes", p.Routes, "host", text(p.Host), "aliases", strings.Join(HostAliases(), " "),
 		"host_names", strings.Join(p.HostNames, " "), "ipv4", text(p.IPv4), "ipv6", text(p.IPv6))
-	script := variables + withoutComments(peersScript)
+	script := variables + withoutComments(shell.Blocks()+peersScript)
 	if p.Tunnels != "" {
 		script += "\n" + shell.Vars("tunnels", p.Tunnels, "share", p.Share.String()) + withoutComments(tunnelScript)
 	}

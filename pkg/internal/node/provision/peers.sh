@@ -12,11 +12,7 @@ done
 
 file=$(readlink -f /etc/hosts)
 # The block keeps its place, so that lines which others have added after it are no reason to write the file.
-new=$(
-	sed '/^# BEGIN devk/,$d' "$file" | grep '' || true
-	printf '# BEGIN devk\n%s%s# END devk\n' "$hosts" "${host:+$host $aliases$'\n'}"
-	sed -n '/^# BEGIN devk/,$p' "$file" | sed '/^# BEGIN devk/,/^# END devk/d'
-)
+new=$(with_block devk <(printf '# BEGIN devk\n%s%s# END devk\n' "$hosts" "${host:+$host $aliases$'\n'}") <"$file")
 if [ "$new" != "$(<"$file")" ]; then
 	cp -a "$file" "$file.devk" && echo "$new" >"$file.devk"
 	# A bind mount cannot be replaced.

@@ -17,6 +17,12 @@ import (
 //go:embed prelude.sh
 var prelude string
 
+//go:embed blocks.sh
+var blocks string
+
+// Blocks defines with_block, with which a script keeps its own lines in a file that others edit too.
+func Blocks() string { return blocks }
+
 // Vars sets variables for a script from a name and a value for each. The values stay text.
 func Vars(pairs ...string) string {
 	var lines strings.Builder
