@@ -3,7 +3,6 @@ package shell
 import (
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -46,7 +45,8 @@ func TestOnlyTheLinesOfAWholeBlockAreEverRemoved(t *testing.T) {
 	for range 100 {
 		var file string
 		for i := range random.IntN(10) {
-			file += slices.Concat([]string{"# BEGIN devk", "# END devk"}, slices.Repeat([]string{strconv.Itoa(i)}, 3))[random.IntN(5)] + "\n"
+			own := strconv.Itoa(i)
+			file += []string{"# BEGIN devk", "# END devk", own, own, own}[random.IntN(5)] + "\n"
 		}
 		want := marked.ReplaceAllString(file, "")
 		if got := withBlock(t, withBlock(t, file, newBlock), ""); got != want {
