@@ -12,36 +12,17 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"devk/pkg/internal/nodeagent/nstest"
 	"devk/pkg/internal/nodeagent/spec"
 )
 
-// TestMain runs the tests again in a user namespace and a network namespace of their own, which is the node "here".
-// It has no route out, and cannot touch this computer's rules.
-func TestMain(m *testing.M) {
-	const marker = "DEVK_TEST_IN_NAMESPACE"
-	if os.Getenv(marker) != "" {
-		os.Exit(m.Run())
-	}
-	again := &exec.Cmd{
-		Path: "/proc/self/exe", Args: os.Args, Stdout: os.Stdout, Stderr: os.Stderr,
-		Env: append(os.Environ(), marker+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin"),
-		SysProcAttr: &syscall.SysProcAttr{
-			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET,
-			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		},
-	}
-	if err := again.Run(); err != nil {
-		fmt.Fprintln(os.Stderr, "running the tests in a user namespace:", err)
-		os.Exit(1)
-	}
-}
+// The tests' own network namespace is the node "here".
+func TestMain(m *testing.M) { os.Exit(nstest.Run(m)) }
 
 // node wires hosts to the tests' own network namespace, as the CNI plug-ins ptp and bridge do.
 type node struct {
