@@ -76,8 +76,8 @@ test-core: prepare-core
 # With VM=yes, a third lab has the emulated machine.
 test-rest: prepare
 	$(if $(VM),$(INTEGRATION) -run=$(VM_TESTS),true) & machine=$$!; \
-	$(INTEGRATION) -run='^Test[A-N]' -skip='^Test(KVM2|(ClusterLife|$(CORE_TESTS))$$)' & first=$$!; \
-	$(INTEGRATION) -skip='^Test([A-N]|VM|($(CORE_TESTS))$$)'; second=$$?; \
+	$(INTEGRATION) -run='^Test[A-O]' -skip='^Test(KVM2|(ClusterLife|$(CORE_TESTS))$$)' & first=$$!; \
+	$(INTEGRATION) -skip='^Test([A-O]|VM|($(CORE_TESTS))$$)'; second=$$?; \
 	wait $$first; first=$$?; wait $$machine && exit $$((first || second))
 
 test-vm: prepare
