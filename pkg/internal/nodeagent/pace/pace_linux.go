@@ -35,7 +35,6 @@ func Run(ctx context.Context, client *api.Client, config spec.Config) (err error
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	podsBegin, followerWaits := make(chan struct{}), make(chan struct{})
-	sawPods, sawFollower := sync.OnceFunc(func() { close(podsBegin) }), sync.OnceFunc(func() { close(followerWaits) })
 	var watcher sync.WaitGroup
 	defer func() {
 		cancel()
@@ -56,10 +55,11 @@ func Run(ctx context.Context, client *api.Client, config spec.Config) (err error
 			time.Sleep(2 * beat)
 		}
 	})
-	for seen := 0; seen < 2 && ctx.Err() == nil; time.Sleep(beat) {
+	for seen, begun := 0, false; seen < 2 && ctx.Err() == nil; time.Sleep(beat) {
 		all, err := procs.List()
-		if staticPodsBegin(all) {
-			sawPods()
+		if !begun && staticPodsBegin(all) {
+			begun = true
+			close(podsBegin)
 		}
 		followers := slices.DeleteFunc(all, func(p procs.Process) bool { return !follows(p) })
 		if err == nil {
@@ -68,9 +68,10 @@ func Run(ctx context.Context, client *api.Client, config spec.Config) (err error
 		if err != nil {
 			return err
 		}
-		if seen = max(seen, len(followers)); seen > 0 {
-			sawFollower()
+		if seen == 0 && len(followers) > 0 {
+			close(followerWaits)
 		}
+		seen = max(seen, len(followers))
 	}
 	<-ctx.Done()
 	return nil
