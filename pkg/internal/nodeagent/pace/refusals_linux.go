@@ -2,13 +2,12 @@ package pace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"os/exec"
-	"strings"
 	"time"
+
+	"devk/pkg/internal/nodeagent/nft"
 )
 
 const (
@@ -27,31 +26,25 @@ func withoutRefusals(ctx context.Context, address netip.AddrPort) error {
 		return nil
 	}
 	// The port leaves the set by itself, so a table that a crash leaves behind does nothing.
-	err := nft(ctx, fmt.Sprintf(`table %[1]s
+	err := nft.Load(ctx, fmt.Sprintf(`table %[1]s
 delete table %[1]s
 table %[1]s {
 	set starting { type inet_service; flags timeout; elements = { %[2]d timeout %[3]dms } }
 	chain output { type filter hook output priority 0; oif lo tcp sport @starting tcp flags & rst == rst drop; }
 }`, table, address.Port(), longestSilence.Milliseconds()))
 	if err != nil {
-		return err
+		return fmt.Errorf("making the table %s: %w", table, err)
 	}
 	for end := time.Now().Add(longestSilence); ctx.Err() == nil && time.Now().Before(end) && !listens(ctx, address); {
 		time.Sleep(beat)
 	}
-	return nft(context.WithoutCancel(ctx), "delete table "+table)
+	if err := nft.Load(context.WithoutCancel(ctx), "delete table "+table); err != nil {
+		return fmt.Errorf("deleting the table %s: %w", table, err)
+	}
+	return nil
 }
 
 func listens(ctx context.Context, address netip.AddrPort) bool {
 	connection, err := (&net.Dialer{Timeout: beat}).DialContext(ctx, "tcp", address.String())
 	return err == nil && connection.Close() == nil
-}
-
-func nft(ctx context.Context, rules string) error {
-	command := exec.CommandContext(ctx, "nft", "-f", "-")
-	command.Stdin = strings.NewReader(rules + "\n")
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("changing the table %s: %w", table, errors.Join(err, errors.New(string(output))))
-	}
-	return nil
 }

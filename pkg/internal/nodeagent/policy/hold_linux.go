@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"text/template"
 
+	"devk/pkg/internal/nodeagent/nft"
 	"devk/pkg/internal/nodeagent/spec"
 )
 
@@ -62,10 +62,8 @@ func loadHold(ctx context.Context, network spec.Policies, bootDir string, runnin
 			fmt.Fprintf(&releases, "add element bridge %s %s { %q }\n", tableName, releasedSet, box.link)
 		}
 	}
-	nft := exec.CommandContext(ctx, "nft", "-f", "-")
-	nft.Stdin = strings.NewReader(rules + releases.String())
-	if output, err := nft.CombinedOutput(); err != nil {
-		return fmt.Errorf("loading the rules that hold new pods back: %w: %s", err, output)
+	if err := nft.Load(ctx, rules+releases.String()); err != nil {
+		return fmt.Errorf("loading the rules that hold new pods back: %w", err)
 	}
 	// A node loads all of its files in one transaction, so only rules that this kernel has taken may go among them.
 	if err := writeDurably(filepath.Join(bootDir, bootFile), rules); err != nil {
